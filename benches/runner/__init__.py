@@ -1,0 +1,1 @@
+"""Runs the benchmarks on ruv and on libuv, and reports on them."""
