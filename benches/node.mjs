@@ -92,14 +92,16 @@ function readFileSync({ size }) {
   return () => expectBytes(fs.readFileSync(nextFile()), content);
 }
 
-// Every file is new: ext4 sends a file that was truncated to the disk when it is closed, which
-// would make this a measure of the disk.
-function writeFile({ size }) {
+// Overwriting is a different job from creating: ext4 starts to write a truncated file to the
+// disk as soon as it is closed.
+function writeFile({ size, files = Infinity }) {
   const content = makeText(size);
   let written = 0;
-  const operation = () => fsp.writeFile(path.resolve(`file-${written++}`), content);
+  const operation = () => fsp.writeFile(path.resolve(`file-${written++ % files}`), content);
   operation.verify = () => {
-    for (let i = 0; i < written; i++) expectBytes(fs.readFileSync(`file-${i}`), content);
+    for (let i = 0; i < Math.min(written, files); i++) {
+      expectBytes(fs.readFileSync(`file-${i}`), content);
+    }
   };
   return operation;
 }
@@ -232,7 +234,10 @@ const workloads = [
   ['tree-walk', 'Walk 104 files in 13 folders with fs.promises', treeWalk, { target: 6 }],
   ['read-file-1', 'fs.promises.readFile of 4 KiB', readFile, { size: 4 * KIB, target: 5 }],
   ['read-file-large', 'fs.promises.readFile of 1 MiB', readFile, { size: MIB }],
-  ['write-file', 'fs.promises.writeFile of 4 KiB', writeFile, { size: 4 * KIB, target: 3 }],
+  ['write-file-new', 'fs.promises.writeFile of 4 KiB to a new file', writeFile,
+    { size: 4 * KIB, target: 3 }],
+  ['write-file-over', 'fs.promises.writeFile of 4 KiB over an old file', writeFile,
+    { size: 4 * KIB, files: FILE_COUNT, target: 3 }],
   ['read-file-sync', 'fs.readFileSync of 4 KiB', readFileSync, { size: 4 * KIB }],
   ['read-stream', 'Read stream over 4 MiB', readStream, { size: 4 * MIB, target: 3 }],
   ['digest-small', 'subtle.digest of 64 bytes', digest, { size: 64, target: 6 }],
