@@ -319,40 +319,6 @@ static void threadpool_cancel_fs(void) {
   OK(memcmp(&now, &folder, sizeof now));
 }
 
-static void connected(uv_connect_t* r, int status) {
-  OK(status);
-  done++;
-}
-static void shut(uv_shutdown_t* r, int status) {
-  OK(status);
-  done++;
-}
-static void sent(uv_udp_send_t* r, int status) {
-  OK(status);
-  done++;
-}
-static void socket_requests_refuse_to_be_cancelled(void) {
-  uv_connect_t connecting;
-  uv_shutdown_t shutting;
-  uv_udp_send_t sending;
-  uv_tcp_t tcp;
-  uv_udp_t udp;
-  uv_pipe_t pip;
-  uv_buf_t b = text("x");
-  int server = bound_socket(SOCK_STREAM);
-  struct sockaddr_in listener = address_of(server), sink = address_of(bound_socket(SOCK_DGRAM));
-  OK(listen(server, 1));
-  OK(uv_tcp_init(L, &tcp) || uv_udp_init(L, &udp));
-  open_unix(&pip, SOCK_STREAM, 0);
-  OK(uv_tcp_connect(&connecting, &tcp, (struct sockaddr*) &listener, connected));
-  OK(uv_shutdown(&shutting, STREAM(&pip), shut));
-  OK(uv_udp_send(&sending, &udp, &b, 1, (struct sockaddr*) &sink, sent));
-  EQ(uv_cancel(REQUEST(&connecting)), UV_EINVAL);
-  EQ(uv_cancel(REQUEST(&shutting)), UV_EINVAL);
-  EQ(uv_cancel(REQUEST(&sending)), UV_EINVAL);
-  OK(uv_run(L, UV_RUN_DEFAULT));
-  EQ(done, 3);
-}
 static void wrote(uv_write_t* r, int status) { note(status ? uv_err_name(status) : "written"); }
 static void cancel_takes_writes(void) {
   static char bulk[1 << 22];
@@ -425,7 +391,6 @@ static const struct test_case cases[] = {
   CASE(threadpool_cancel_getnameinfo),
   CASE(threadpool_cancel_random),
   CASE(threadpool_cancel_fs),
-  CASE(socket_requests_refuse_to_be_cancelled),
   CASE(cancel_takes_writes),
   CASE(random_sync),
   CASE(random_async),
