@@ -1,0 +1,182 @@
+//! A list that any thread, or a signal handler, adds to and one thread empties.
+//!
+//! One word holds both the list and whether the receiver sleeps. Posting to a receiver that is
+//! awake is therefore a single exchange, after which the sender never touches the inbox again.
+
+use super::sync::{AtomicPtr, AtomicU32, Ordering::*, fence};
+use super::{Holds, Ref};
+use std::{cell::Cell, iter, ptr, ptr::NonNull};
+
+/// An object's place in an [`Inbox`], and then in a [`Queue`].
+#[derive(Default)]
+pub struct Chain(AtomicPtr<Chain>);
+
+/// Stands for an empty list whose receiver must be woken.
+const ASLEEP: *mut Chain = ptr::without_provenance_mut(1);
+
+/// # Safety
+/// `chain` is null or came from a live `T`.
+unsafe fn item<T: Holds<Chain>>(chain: *mut Chain) -> Option<Ref<T>> {
+    // SAFETY: as the caller says.
+    NonNull::new(chain).map(|chain| unsafe { Ref::new(chain).owner() })
+}
+
+/// The side that senders share.
+pub struct Inbox<T> {
+    newest: AtomicPtr<Chain>,
+    wakes_made: AtomicU32,
+    items: std::marker::PhantomData<fn(T)>,
+}
+
+impl<T> Default for Inbox<T> {
+    fn default() -> Self {
+        let (newest, wakes_made, items) = Default::default();
+        Self { newest, wakes_made, items }
+    }
+}
+
+impl<T: Holds<Chain>> Inbox<T> {
+    /// Adds an object that is in no inbox or queue, and calls `wake` if the receiver sleeps.
+    pub fn post(&self, item: Ref<T>, wake: impl FnOnce()) {
+        let chain = item.part::<Chain>();
+        // Guessing "empty" saves fetching the contended line twice.
+        let mut newest = ptr::null_mut();
+        loop {
+            chain.0.store(if newest == ASLEEP { ptr::null_mut() } else { newest }, Relaxed);
+            match self.newest.compare_exchange(newest, chain.as_ptr(), AcqRel, Relaxed) {
+                Ok(_) => break,
+                Err(actual) => newest = actual,
+            }
+        }
+        if newest == ASLEEP {
+            wake();
+            self.wakes_made.fetch_add(1, Release);
+        }
+    }
+
+    /// Whether anything waits to be taken.
+    pub fn has_items(&self) -> bool {
+        self.newest.load(Relaxed).addr() > ASLEEP.addr()
+    }
+}
+
+/// The side that only the receiving thread uses.
+#[derive(Default)]
+pub struct Receiver {
+    asleep: Cell<bool>,
+    wakes_owed: Cell<u32>,
+}
+
+impl Receiver {
+    /// Asks the next sender for a wake-up. Refused if something has been posted already.
+    pub fn fall_asleep<T>(&self, inbox: &Inbox<T>) -> bool {
+        self.wake_up(inbox);
+        let empty = inbox.newest.compare_exchange(ptr::null_mut(), ASLEEP, Release, Relaxed);
+        self.asleep.set(empty.is_ok());
+        empty.is_ok()
+    }
+
+    /// Tells senders that no wake-up is needed.
+    pub fn wake_up<T>(&self, inbox: &Inbox<T>) {
+        if self.asleep.replace(false)
+            && inbox.newest.compare_exchange(ASLEEP, ptr::null_mut(), Relaxed, Relaxed).is_err()
+        {
+            self.wakes_owed.update(|owed| owed.wrapping_add(1));
+        }
+    }
+
+    /// How many wake-ups senders have taken on so far.
+    pub fn wakes_owed(&self) -> u32 {
+        self.wakes_owed.get()
+    }
+
+    /// Whether every sender that took on a wake-up is done with the inbox, which may then be freed.
+    pub fn is_settled<T>(&self, inbox: &Inbox<T>) -> bool {
+        inbox.wakes_made.load(Acquire) == self.wakes_owed.get()
+    }
+
+    /// Stops waiting for senders that a fork left behind.
+    pub fn forgive<T>(&self, inbox: &Inbox<T>) {
+        self.wake_up(inbox);
+        inbox.wakes_made.store(self.wakes_owed.get(), Relaxed);
+    }
+
+    /// Takes everything that has been posted, oldest first.
+    pub fn take<T: Holds<Chain>>(&self, inbox: &Inbox<T>) -> impl Iterator<Item = Ref<T>> + use<T> {
+        self.wake_up(inbox);
+        let mut newest = inbox.newest.swap(ptr::null_mut(), Acquire);
+        let mut oldest = ptr::null_mut();
+        // SAFETY: `post` made the chain, from objects that live until they are received.
+        while let Some(chain) = unsafe { newest.as_ref() } {
+            let older = chain.0.load(Relaxed);
+            chain.0.store(oldest, Relaxed);
+            (oldest, newest) = (newest, older);
+        }
+        iter::from_fn(move || {
+            // SAFETY: the same chain, reversed.
+            let next = unsafe { item::<T>(oldest) }?;
+            oldest = next.part::<Chain>().0.load(Relaxed);
+            Some(next)
+        })
+    }
+}
+
+/// Objects that have been taken from an inbox and wait their turn, first in, first out.
+pub struct Queue<T> {
+    front: Cell<Option<Ref<T>>>,
+    back: Cell<Option<Ref<T>>>,
+}
+
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        Self { front: None.into(), back: None.into() }
+    }
+}
+
+impl<T: Holds<Chain>> Queue<T> {
+    /// The object that was added last, if it is still here.
+    pub fn back(&self) -> Option<Ref<T>> {
+        self.back.get()
+    }
+
+    /// Adds an object that is in no inbox or queue.
+    pub fn push(&self, item: Ref<T>) {
+        let chain = item.part::<Chain>();
+        chain.0.store(ptr::null_mut(), Relaxed);
+        match self.back.replace(Some(item)) {
+            Some(back) => back.part::<Chain>().0.store(chain.as_ptr(), Relaxed),
+            None => self.front.set(Some(item)),
+        }
+    }
+
+    /// Removes the oldest object.
+    pub fn pop(&self) -> Option<Ref<T>> {
+        let front = self.front.get()?;
+        // SAFETY: `push` made the chain.
+        self.front.set(unsafe { item(front.part::<Chain>().0.load(Relaxed)) });
+        if self.front.get().is_none() {
+            self.back.set(None);
+        }
+        Some(front)
+    }
+}
+
+/// Keeps an object that many may post from being in an inbox twice.
+#[derive(Default)]
+pub struct Latch(AtomicU32);
+
+impl Latch {
+    /// Whether the caller must post the object. Either way, whoever next calls [`Self::lower`] sees
+    /// all that the caller wrote before.
+    pub fn raise(&self) -> bool {
+        // Reading first keeps a burst of senders from fighting over the line.
+        fence(SeqCst);
+        self.0.load(Relaxed) == 0 && self.0.swap(1, AcqRel) == 0
+    }
+
+    /// Lets the object be posted again, once it is out of the inbox.
+    pub fn lower(&self) {
+        self.0.swap(0, AcqRel);
+        fence(SeqCst);
+    }
+}

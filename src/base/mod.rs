@@ -1,0 +1,20 @@
+//! The vocabulary of the library: pointers to caller-owned objects, intrusive containers, errors,
+//! fallible memory and C text. The unsafe code behind the safe layers lives here.
+
+pub mod buffer;
+mod error;
+pub mod inbox;
+mod list;
+pub mod memory;
+mod pointer;
+mod reserve;
+pub mod sync;
+mod text;
+mod value;
+
+pub use error::{Error, Result};
+pub use list::{Link, List};
+pub use pointer::{Dispatch, Extends, Holds, Lent, Receives, Ref, Uninit};
+pub use reserve::headroom;
+pub use text::{OwnedText, Text};
+pub use value::{FlagCell, Private, Raw, UserData};

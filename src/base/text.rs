@@ -1,0 +1,85 @@
+//! NUL-terminated bytes. They need not be UTF-8.
+
+use super::{Result, memory};
+use std::ffi::{CStr, c_char};
+use std::ptr::NonNull;
+use std::{mem::ManuallyDrop, ops::Deref};
+
+/// A `const char*` from C, good for as long as the API says that the caller keeps it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Text(NonNull<c_char>);
+
+impl Text {
+    /// The raw pointer.
+    pub fn as_ptr(self) -> *const c_char {
+        self.0.as_ptr()
+    }
+}
+
+impl From<&'static CStr> for Text {
+    fn from(text: &'static CStr) -> Self {
+        Self(NonNull::from(text).cast())
+    }
+}
+
+impl Deref for Text {
+    type Target = CStr;
+
+    fn deref(&self) -> &CStr {
+        // SAFETY: a `Text` is static, comes from C, or is kept beside its `OwnedText`.
+        unsafe { CStr::from_ptr(self.0.as_ptr()) }
+    }
+}
+
+/// A `char*` of our own, from the replaceable allocator.
+#[repr(transparent)]
+pub struct OwnedText(NonNull<c_char>);
+
+impl OwnedText {
+    /// Copies `bytes` and adds a NUL. A NUL among them ends the text early.
+    pub fn new(bytes: &[u8]) -> Result<Self> {
+        Self::concat(&[bytes])
+    }
+
+    /// Copies `pieces` one after another and adds a NUL.
+    pub fn concat(pieces: &[&[u8]]) -> Result<Self> {
+        let start = memory::allocate(pieces.iter().map(|piece| piece.len()).sum::<usize>() + 1)?;
+        let mut end = start;
+        // SAFETY: the block is new, and has room for every piece and the NUL.
+        unsafe {
+            for piece in pieces {
+                end.as_ptr().copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+                end = end.add(piece.len());
+            }
+            end.write(0);
+        }
+        Ok(Self(start.cast()))
+    }
+
+    /// A pointer for C to read, good until this is dropped.
+    pub fn text(&self) -> Text {
+        Text(self.0)
+    }
+
+    /// Hands the text to C; [`memory::free`] releases it.
+    pub fn into_raw(self) -> *mut c_char {
+        ManuallyDrop::new(self).0.as_ptr()
+    }
+}
+
+impl Deref for OwnedText {
+    type Target = CStr;
+
+    fn deref(&self) -> &CStr {
+        // SAFETY: `concat` ended it with a NUL.
+        unsafe { CStr::from_ptr(self.0.as_ptr()) }
+    }
+}
+
+impl Drop for OwnedText {
+    fn drop(&mut self) {
+        // SAFETY: `concat` allocated it.
+        unsafe { memory::free(self.0.as_ptr()) }
+    }
+}

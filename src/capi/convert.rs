@@ -1,0 +1,100 @@
+//! Conversions between C's conventions and Rust's.
+
+use crate::base::buffer::Buffer;
+use crate::base::{Error, Result};
+use std::ffi::{c_char, c_int, c_uint};
+use std::{mem::MaybeUninit, ptr::NonNull, slice};
+
+/// A result as C wants it: a negative code, or else 0 or a count.
+pub trait Code {
+    /// The integer.
+    fn code(self) -> c_int;
+}
+
+impl Code for Result {
+    fn code(self) -> c_int {
+        self.map_or_else(Error::code, |()| 0)
+    }
+}
+
+impl Code for Result<usize> {
+    fn code(self) -> c_int {
+        self.map_or_else(Error::code, |count| count as c_int)
+    }
+}
+
+/// Lets an export use `?`.
+#[inline(always)]
+pub fn attempt<T>(body: impl FnOnce() -> Result<T>) -> c_int
+where
+    Result<T>: Code,
+{
+    body().code()
+}
+
+/// An argument that must not be NULL.
+pub fn required<T>(argument: Option<T>) -> Result<T> {
+    argument.ok_or(Error::EINVAL)
+}
+
+/// Stores a value through a pointer that must not be NULL.
+pub fn store<T>(out: Option<&mut MaybeUninit<T>>, get: impl FnOnce() -> Result<T>) -> c_int {
+    attempt(|| {
+        required(out)?.write(get()?);
+        Ok(())
+    })
+}
+
+/// The caller's list of buffers; empty for NULL.
+///
+/// # Safety
+/// `list` is NULL or has `count` buffers, which outlive the result.
+pub unsafe fn buffers<'a>(list: *const Buffer, count: c_uint) -> &'a [Buffer] {
+    // SAFETY: as the caller says.
+    if list.is_null() { &[] } else { unsafe { slice::from_raw_parts(list, count as usize) } }
+}
+
+/// The `char* buffer, size_t* size` pair of a getter.
+pub struct SizedText<'a> {
+    buffer: NonNull<c_char>,
+    size: &'a mut usize,
+}
+
+impl<'a> SizedText<'a> {
+    /// Refuses a NULL and a size of 0.
+    ///
+    /// # Safety
+    /// `buffer` is NULL or has `size` writable bytes.
+    pub unsafe fn new(buffer: *mut c_char, size: Option<&'a mut usize>) -> Result<Self> {
+        let size = required(size.filter(|size| **size > 0))?;
+        Ok(Self { buffer: required(NonNull::new(buffer))?, size })
+    }
+
+    /// Stores `text` and a NUL, and the length without the NUL. If they do not fit, stores the size
+    /// that is needed and gives `ENOBUFS`.
+    pub fn put(self, text: &[u8]) -> Result {
+        self.put_with(text, b"\0")
+    }
+
+    /// As [`Self::put`], with `ending` in place of the NUL.
+    pub fn put_with(self, text: &[u8], ending: &[u8]) -> Result {
+        if text.len() + ending.len() > *self.size {
+            *self.size = text.len() + ending.len();
+            return Err(Error::ENOBUFS);
+        }
+        let start = self.buffer.as_ptr().cast::<u8>();
+        // SAFETY: both fit.
+        unsafe {
+            start.copy_from(text.as_ptr(), text.len());
+            start.add(text.len()).copy_from(ending.as_ptr(), ending.len());
+        }
+        *self.size = text.len();
+        Ok(())
+    }
+
+    /// Stores a size of 0, as some getters do when they fail with `error`.
+    pub fn fail(self, error: Error) -> Result {
+        *self.size = 0;
+        Err(error)
+    }
+}

@@ -1,0 +1,1 @@
+//! Threads, and facts about the process, its user and the machine.

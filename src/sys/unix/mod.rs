@@ -1,0 +1,7 @@
+//! What every Unix has.
+
+mod call;
+pub mod clock;
+pub mod descriptor;
+
+pub use call::{check, check_number, keeping_errno, retry};
