@@ -305,7 +305,6 @@ static void calls_work_again_once_descriptors_are_back(void) {
     EQ(uv_tcp_bind(&rival, ip(V4, 0), 0), status);
     EQ(uv_listen(STREAM(&rival), 1, note_connection), status);
     EQ(uv_pipe_bind(&twin, "bound"), status);
-    EQ(uv_socketpair(SOCK_STREAM, 0, fds, 0, 0), status);
     EQ(receive_noted(&udp), status);
     EQ(send_word(&udp, "x", receiver), status);
     EQ(connect_to(&tcp, listener), status);

@@ -47,9 +47,10 @@ static inline struct sockaddr* enter_private_network6(void) {
   enter_private_network();
   need_ipv6();
   struct sockaddr_in6* address = (struct sockaddr_in6*) ip(LINK_V6, 0);
-  struct in6_ifreq request = {address->sin6_addr, 64, if_nametoindex(LINK)};
+  static union { struct in6_ifreq six; struct ifreq as_valgrind_reads_it; } request;
+  request.six = (struct in6_ifreq) {address->sin6_addr, 64, if_nametoindex(LINK)};
   int control = socket(AF_INET6, SOCK_DGRAM, 0);
-  address->sin6_scope_id = request.ifr6_ifindex;
+  address->sin6_scope_id = request.six.ifr6_ifindex;
   OK(ioctl(control, SIOCSIFADDR, &request));
   AWAIT(bind(control, (struct sockaddr*) address, sizeof *address) == 0);
   OK(close(control));
