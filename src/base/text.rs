@@ -11,6 +11,12 @@ use std::{mem::ManuallyDrop, ops::Deref};
 pub struct Text(NonNull<c_char>);
 
 impl Text {
+    /// # Safety
+    /// `text` is null, or NUL-terminated and unchanged whenever the result is read.
+    pub unsafe fn from_ptr(text: *const c_char) -> Option<Self> {
+        NonNull::new(text.cast_mut()).map(Self)
+    }
+
     /// The raw pointer.
     pub fn as_ptr(self) -> *const c_char {
         self.0.as_ptr()

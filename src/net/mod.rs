@@ -1,1 +1,4 @@
 //! Sockets, addresses and name lookup.
+
+pub mod address;
+pub mod idna;

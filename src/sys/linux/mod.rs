@@ -1,1 +1,4 @@
 //! What is particular to Linux.
+
+pub mod entropy;
+pub mod interfaces;

@@ -1,7 +1,11 @@
 //! What every Unix has.
 
+pub mod arguments;
 mod call;
 pub mod clock;
 pub mod descriptor;
+pub mod environment;
+pub mod resources;
+pub mod thread;
 
 pub use call::{check, check_number, keeping_errno, retry};
