@@ -50,3 +50,9 @@ compat-differential: library $(BUILD_DIR)/differential $(BUILD_DIR)/altered.so
 
 compat-servers: library $(REFERENCE) $(DEBIAN)
 	@$(COMPAT_PYTEST) compat/servers
+
+# A run that ends without a result, as when a program does not compile, counts as one failure.
+compat-cases: $(REFERENCE)
+	@CAPI_LIBUV_PREFIX='$(REFERENCE_PREFIX)' cargo test --test capi -- --format terse $(ONLY) \
+	  | awk 'BEGIN { failed = 1 } { print } /^test result:/ { passed = $$4; failed = $$6 } \
+	      END { printf "%d passed, %d failed\n", passed, failed; exit failed > 0 || passed == 0 }'

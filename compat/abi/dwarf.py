@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from io import BytesIO
-from typing import Any
+from typing import Any, cast
 
 from elftools.elf.elffile import ELFFile
 
@@ -45,7 +45,7 @@ class ObjectFile:
     """An object file compiled from one C source with debugging information."""
 
     def __init__(self, content: bytes) -> None:
-        self._elf: Any = ELFFile(BytesIO(content))
+        self._elf: Any = cast(Any, ELFFile)(BytesIO(content))
         unit = next(self._elf.get_dwarf_info().iter_CUs())
         self.entries: list[Entry] = list(unit.get_top_DIE().iter_children())
         self._typedef_names = {

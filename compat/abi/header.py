@@ -111,7 +111,7 @@ class Header:
         names = [name for name in remaining if name in own and not name.startswith("UV__")]
         # An X-macro is handed a macro that shows the arguments that it gets.
         uses = [name + re.sub(r"\w+", "SHOW", remaining[name]) for name in names]
-        source = "#define SHOW(...) {__VA_ARGS__}\n" + "".join(f"@@ {use}\n" for use in uses)
+        source = "#define SHOW(a, b) {#a #b}\n" + "".join(f"@@ {use}\n" for use in uses)
         expansions = self._preprocess(source, "-P").split("@@")[1:]
 
         constants = {}

@@ -104,7 +104,9 @@ def test_library_exports_what_the_header_declares(ours):
         }
     declared = {subject.split()[1] for subject in ours if subject.startswith("function ")}
     assert name.soname == "libuv.so.1"
-    assert {name for name in exported if not name.startswith(("ruv_", "_init", "_fini"))} == declared
+    assert {
+        name for name in exported if not name.startswith(("ruv_", "_init", "_fini"))
+    } == declared
 
 
 @pytest.mark.parametrize("standard", STANDARDS)

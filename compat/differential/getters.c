@@ -78,9 +78,9 @@ static void sweep(const char* name, int (*get)(char* buffer, size_t* size)) {
   }
 }
 
-#define GETTER(name, call)                        \
+#define GETTER(name, call)                      \
   static int name(char* buffer, size_t* size) { \
-    return call;                                  \
+    return call;                                \
   }
 
 GETTER(get_variable, uv_os_getenv("SAMPLE", buffer, size))
@@ -189,11 +189,12 @@ static void try_socket(void) {
 
   FOR_SIZES_AROUND(size, sizeof(struct sockaddr_in)) {
     struct sockaddr* name = tight_buffer(size);
-    int reported = size;
-    int result = tcp ? (peer ? uv_tcp_getpeername : uv_tcp_getsockname)(&handle.tcp, name, &reported)
-                     : (peer ? uv_udp_getpeername : uv_udp_getsockname)(&handle.udp, name, &reported);
-    bool right = memcmp(name, address_of(peer ? other : own), MIN(size, (size_t) reported)) == 0;
-    trace("tcp %d, peer %d, into %zu: %d, size %d, right %d", tcp, peer, size, result, reported,
+    int length = size;
+    int result;
+    if (tcp) result = (peer ? uv_tcp_getpeername : uv_tcp_getsockname)(&handle.tcp, name, &length);
+    else result = (peer ? uv_udp_getpeername : uv_udp_getsockname)(&handle.udp, name, &length);
+    bool right = memcmp(name, address_of(peer ? other : own), MIN(size, (size_t) length)) == 0;
+    trace("tcp %d, peer %d, into %zu: %d, size %d, right %d", tcp, peer, size, result, length,
           right);
   }
 }

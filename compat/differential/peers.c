@@ -1,7 +1,6 @@
 /* The far ends of the handles' connections, as plain descriptors. */
 #include <errno.h>
 #include <linux/sockios.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 
 #include "scenario.h"
@@ -93,11 +92,11 @@ void act_as_peer(struct slot* slot) {
   }
 }
 
-static bool awaits_acknowledgement(int socket) {
+static bool holds_bytes(int socket, unsigned long which) {
   struct tcp_info state;
   socklen_t size = sizeof state;
   int bytes;
-  if (ioctl(socket, SIOCOUTQ, &bytes) != 0 || bytes == 0) return false;
+  if (ioctl(socket, which, &bytes) != 0 || bytes == 0) return false;
   MUST(getsockopt(socket, IPPROTO_TCP, TCP_INFO, &state, &size) == 0);
   return state.tcpi_state != TCP_CLOSE;
 }
@@ -105,10 +104,9 @@ static bool awaits_acknowledgement(int socket) {
 /* A delayed acknowledgement would let real time decide when later bytes leave. */
 static void acknowledge(int receiver, int sender) {
   int on = 1;
-  while (awaits_acknowledgement(sender)) {
-    setsockopt(receiver, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
-    if (awaits_acknowledgement(sender)) sched_yield();
-  }
+  if (!holds_bytes(sender, SIOCOUTQ)) return;
+  setsockopt(receiver, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+  while (holds_bytes(sender, SIOCOUTQNSD)) usleep(100);
 }
 
 void settle_tcp(void) {

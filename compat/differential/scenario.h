@@ -90,7 +90,7 @@ void send_at_once(int socket);
 void act_as_peer(struct slot* slot);
 void drain(const char* who, int descriptor);
 void drain_peer(struct slot* slot);
-/* Returns once the kernel has delivered all that was written to any TCP socket. */
+/* Returns once all that was written to any TCP socket has left it, and so has arrived. */
 void settle_tcp(void);
 
 #endif

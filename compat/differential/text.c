@@ -63,7 +63,7 @@ static void convert_from_wtf8(void) {
     end = append_utf8(end, one_in(5) ? 0xd800 + below(0x800) : random_code_point());
   }
   if (end > text && one_in(3)) {
-    char byte = ONE_OF(char, 0, 'a', '\x80', '\xbf', '\xc0', '\xc2', '\xe0', '\xf0', '\xf4', '\xf5');
+    char byte = ONE_OF(uint8_t, 0, 'a', 0x80, 0xbf, 0xc0, 0xc2, 0xe0, 0xf0, 0xf4, 0xf5);
     text[below(end - text)] = byte;
   }
   trace_bytes("from WTF-8", text, strlen(text));

@@ -123,7 +123,8 @@ async def write_pipe_notices_its_reader_leaving() -> None:
 @case
 async def child_processes() -> None:
     child = await asyncio.create_subprocess_shell("cat; exit 3", stdin=PIPE, stdout=PIPE)
-    assert await child.communicate(PAYLOAD) == (PAYLOAD, None)
+    output, _ = await child.communicate(PAYLOAD)
+    assert output == PAYLOAD
     assert child.returncode == 3
     sleeper = await asyncio.create_subprocess_exec("sleep", "60")
     sleeper.terminate()
@@ -138,7 +139,8 @@ async def preexec_fn() -> None:
     child = await asyncio.create_subprocess_shell(
         "umask", stdout=PIPE, preexec_fn=lambda: os.umask(0o153)
     )
-    assert await child.communicate() == (b"0153\n", None)
+    output, _ = await child.communicate()
+    assert output == b"0153\n"
 
     attempt = asyncio.create_subprocess_exec("true", preexec_fn=lambda: Path("missing").stat())
     (result,) = await asyncio.gather(attempt, return_exceptions=True)
