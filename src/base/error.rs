@@ -44,9 +44,13 @@ impl Error {
         self.0.get()
     }
 
-    /// The name and message, if the header lists this error.
-    pub fn known(self) -> Option<&'static Known> {
-        Self::KNOWN.iter().find(|known| known.error == self)
+    /// Where a named error is in [`Self::KNOWN`].
+    const fn position(self) -> usize {
+        let mut index = 0;
+        while Self::KNOWN[index].error.code() != self.code() {
+            index += 1;
+        }
+        index
     }
 }
 
@@ -86,6 +90,14 @@ macro_rules! errors {
                 name: c_text(concat!(stringify!($name), "\0")),
                 message: c_text(concat!($message, "\0")),
             }),*];
+
+            /// The name and message, if the header lists this error.
+            pub fn known(self) -> Option<&'static Known> {
+                Self::KNOWN.get(match self {
+                    $(Self::$name => const { Self::$name.position() },)*
+                    _ => return None,
+                })
+            }
         }
     };
 }

@@ -4,6 +4,7 @@
 pub mod buffer;
 mod error;
 pub mod inbox;
+mod interned;
 mod list;
 pub mod memory;
 mod packed;
@@ -15,6 +16,7 @@ mod value;
 mod writer;
 
 pub use error::{Error, Result};
+pub use interned::Interned;
 pub use list::{Link, List};
 pub use packed::Packed;
 pub use pointer::{Dispatch, Extends, Holds, Lent, Receives, Ref, Uninit};

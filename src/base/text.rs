@@ -17,6 +17,19 @@ impl Text {
         NonNull::new(text.cast_mut()).map(Self)
     }
 
+    /// Each text of a list that ends with a null, as `environ` does.
+    ///
+    /// # Safety
+    /// `list` is null, or such a list and unchanged whenever the result is used.
+    pub unsafe fn list(mut list: *const *mut c_char) -> impl Iterator<Item = Self> + Clone {
+        std::iter::from_fn(move || {
+            // SAFETY: as the caller says; we never step past the null.
+            let text = unsafe { Self::from_ptr(*list.as_ref()?) }?;
+            list = list.wrapping_add(1);
+            Some(text)
+        })
+    }
+
     /// The raw pointer.
     pub fn as_ptr(self) -> *const c_char {
         self.0.as_ptr()

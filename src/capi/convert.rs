@@ -1,8 +1,8 @@
 //! Conversions between C's conventions and Rust's.
 
 use crate::base::buffer::Buffer;
-use crate::base::{Error, Result};
-use std::ffi::{c_char, c_int, c_uint};
+use crate::base::{Error, Packed, Result};
+use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::{mem::MaybeUninit, ptr::NonNull, slice};
 
 /// A result as C wants it: a negative code, or else 0 or a count.
@@ -52,6 +52,35 @@ pub fn store<T>(out: Option<&mut MaybeUninit<T>>, get: impl FnOnce() -> Result<T
 pub unsafe fn buffers<'a>(list: *const Buffer, count: c_uint) -> &'a [Buffer] {
     // SAFETY: as the caller says.
     if list.is_null() { &[] } else { unsafe { slice::from_raw_parts(list, count as usize) } }
+}
+
+/// Stores a list and its length; NULL and 0 if there is none.
+pub fn hand_over<T: Copy>(
+    list: Result<Option<Packed<T>>>,
+    items: &mut MaybeUninit<*mut T>,
+    count: &mut MaybeUninit<c_int>,
+) -> c_int {
+    let (items, count) = (items.write(std::ptr::null_mut()), count.write(0));
+    attempt(|| {
+        if let Some(list) = list? {
+            (*count, *items) = (list.count() as c_int, list.into_raw());
+        }
+        Ok(())
+    })
+}
+
+/// Stores as much of `text` as fits in `size` bytes with a NUL.
+///
+/// # Safety
+/// `buffer` has `size` writable bytes.
+pub unsafe fn put_cut(text: &CStr, buffer: *mut c_char, size: usize) {
+    let Some(room) = size.checked_sub(1) else { return };
+    let length = text.count_bytes().min(room);
+    // SAFETY: `length` bytes and the NUL fit.
+    unsafe {
+        buffer.copy_from(text.as_ptr(), length);
+        buffer.add(length).write(0);
+    }
 }
 
 /// The `char* buffer, size_t* size` pair of a getter.

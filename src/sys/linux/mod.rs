@@ -2,3 +2,7 @@
 
 pub mod entropy;
 pub mod interfaces;
+#[forbid(unsafe_code)]
+pub mod machine;
+pub mod scheduling;
+pub mod system;

@@ -2,11 +2,10 @@
 
 use super::check;
 use crate::base::{Result, Text};
-use std::ffi::CStr;
-use std::iter;
+use std::ffi::{CStr, c_char};
 
 unsafe extern "C" {
-    static mut environ: *const Option<Text>;
+    static mut environ: *const *mut c_char;
 }
 
 /// The value of a variable, good until that variable changes.
@@ -30,11 +29,5 @@ pub fn remove(name: &CStr) -> Result {
 /// Each `NAME=value`, good until the environment changes.
 pub fn entries() -> impl Iterator<Item = Text> + Clone {
     // SAFETY: the C library defines `environ`, which is null after `clearenv`.
-    let mut next = unsafe { environ };
-    iter::from_fn(move || {
-        // SAFETY: the list ends with a null, and we never step past that.
-        let entry = (*unsafe { next.as_ref() }?)?;
-        next = next.wrapping_add(1);
-        Some(entry)
-    })
+    unsafe { Text::list(environ) }
 }
