@@ -55,8 +55,8 @@ pub unsafe extern "C-unwind" fn uv_ip6_addr(
     })
 }
 
-/// Stores the text of an IPv4 socket address, without its port. Returns `UV_ENOSPC` if that and a NUL
-/// do not fit.
+/// Stores the text of an IPv4 socket address, without its port. Returns `UV_ENOSPC` if that and a
+/// NUL do not fit.
 ///
 /// # Safety
 /// `src` is readable, and `dst` has `size` writable bytes.

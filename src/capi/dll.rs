@@ -51,8 +51,8 @@ pub unsafe extern "C-unwind" fn uv_dlsym(
     code
 }
 
-/// Returns why `uv_dlopen` or `uv_dlsym` last failed, or "no error". The text is good until the next
-/// call on `lib`.
+/// Returns why `uv_dlopen` or `uv_dlsym` last failed, or "no error". The text is good until the
+/// next call on `lib`.
 ///
 /// # Safety
 /// `lib` has been through `uv_dlopen`.

@@ -84,8 +84,8 @@ pub unsafe extern "C-unwind" fn uv_os_homedir(
     out.and_then(|out| account::with_home_folder(|home| out.put(home.to_bytes()))).code()
 }
 
-/// Stores the folder for temporary files: the first of `TMPDIR`, `TMP`, `TEMP` and `TEMPDIR` that is
-/// set, less a final slash, or else "/tmp". `size` works as in `uv_os_getenv`.
+/// Stores the folder for temporary files: the first of `TMPDIR`, `TMP`, `TEMP` and `TEMPDIR` that
+/// is set, less a final slash, or else "/tmp". `size` works as in `uv_os_getenv`.
 ///
 /// # Safety
 /// `buffer` has `*size` writable bytes.

@@ -67,7 +67,8 @@ pub unsafe extern "C-unwind" fn uv_strerror_r(
     unsafe { put(message(err), err, buf, buflen) }
 }
 
-/// Returns the name of an error code, such as "EINVAL". The text lasts as that of `uv_strerror` does.
+/// Returns the name of an error code, such as "EINVAL". The text lasts as that of `uv_strerror`
+/// does.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn uv_err_name(err: c_int) -> Text {
     name(err).unwrap_or_else(|| lasting(err)).into()

@@ -89,7 +89,8 @@ pub extern "C-unwind" fn uv_get_total_memory() -> u64 {
     machine::total_memory()
 }
 
-/// Returns the bytes of memory that the machine could give without swapping, or 0 if that is unknown.
+/// Returns the bytes of memory that the machine could give without swapping, or 0 if that is
+/// unknown.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn uv_get_free_memory() -> u64 {
     machine::free_memory()
@@ -109,8 +110,8 @@ pub extern "C-unwind" fn uv_get_available_memory() -> u64 {
     machine::available_memory()
 }
 
-/// Returns how many processors the calling thread can keep busy, given its affinity and the quota of
-/// its control group. That is at least 1.
+/// Returns how many processors the calling thread can keep busy, given its affinity and the quota
+/// of its control group. That is at least 1.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn uv_available_parallelism() -> c_uint {
     machine::parallelism()
@@ -167,8 +168,8 @@ pub unsafe extern "C-unwind" fn uv_free_interface_addresses(
     unsafe { memory::free(addresses) }
 }
 
-/// Stores the name of a network interface, for which `UV_IF_NAMESIZE` bytes are enough. `size` works
-/// as in `uv_os_getenv`.
+/// Stores the name of a network interface, for which `UV_IF_NAMESIZE` bytes are enough. `size`
+/// works as in `uv_os_getenv`.
 ///
 /// # Safety
 /// `buffer` has `*size` writable bytes.

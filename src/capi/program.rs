@@ -150,8 +150,8 @@ pub extern "C-unwind" fn uv_open_osfhandle(os_fd: c_int) -> c_int {
     os_fd
 }
 
-/// Keeps children from inheriting this process's descriptors: 0 to 15, and those that follow on with
-/// no gap. Call it early.
+/// Keeps children from inheriting this process's descriptors: 0 to 15, and those that follow on
+/// with no gap. Call it early.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn uv_disable_stdio_inheritance() {
     // Shells pass descriptors at high numbers, such as 63, and those still reach children on libuv.

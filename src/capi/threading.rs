@@ -139,8 +139,8 @@ pub unsafe extern "C-unwind" fn uv_thread_getpriority(
     store(priority, || priority::of_thread(tid))
 }
 
-/// Sets the thread's priority to one of the `UV_THREAD_PRIORITY_` values. Under the usual scheduling
-/// policy only the calling thread's can change, and raising it needs privilege.
+/// Sets the thread's priority to one of the `UV_THREAD_PRIORITY_` values. Under the usual
+/// scheduling policy only the calling thread's can change, and raising it needs privilege.
 ///
 /// # Safety
 /// `tid` is a live thread.

@@ -94,8 +94,8 @@ pub unsafe extern "C-unwind" fn uv_wtf8_length_as_utf16(wtf8: Text) -> isize {
     }
 }
 
-/// Converts WTF-8 to UTF-16 with a final 0. `uv_wtf8_length_as_utf16` says how much room that takes;
-/// with less, or with text that is not WTF-8, the result ends early.
+/// Converts WTF-8 to UTF-16 with a final 0. `uv_wtf8_length_as_utf16` says how much room that
+/// takes; with less, or with text that is not WTF-8, the result ends early.
 ///
 /// # Safety
 /// `wtf8` is NUL-terminated, and `utf16` has `utf16_len` writable units.

@@ -25,18 +25,18 @@ fn split_utf16(units: &[u16]) -> Option<(u32, &[u16])> {
 }
 
 /// How many bytes `units` become.
-pub fn encoded_length(mut units: &[u16]) -> usize {
-    let mut length = 0;
-    while let Some((point, rest)) = split_utf16(units) {
-        length += match point {
-            ..0x80 => 1,
-            0x80..0x800 => 2,
-            0x800..SUPPLEMENTARY => 3,
-            SUPPLEMENTARY.. => 4,
-        };
-        units = rest;
-    }
-    length
+pub fn encoded_length(units: &[u16]) -> usize {
+    // Each unit is weighed by itself and the next, with no branch, and summed in narrow integers:
+    // the compiler then does eight at a time. A pair is 4 bytes, not twice 3.
+    const RUN: usize = u16::MAX as usize / MOST_BYTES_PER_UNIT;
+    let weigh = |(&unit, &next): (&u16, &u16)| {
+        let is_pair = (unit & !0x3ff == HIGH_SURROGATES) & (next & !0x3ff == LOW_SURROGATES);
+        1 + u16::from(unit >= 0x80) + u16::from(unit >= 0x800) - 2 * u16::from(is_pair)
+    };
+    let Some((last, after_first)) = units.last().zip(units.get(1..)) else { return 0 };
+    let runs = units.chunks(RUN).zip(after_first.chunks(RUN));
+    let sums = runs.map(|(run, nexts)| run.iter().zip(nexts).map(weigh).sum::<u16>());
+    sums.chain([weigh((last, &0))]).map(usize::from).sum()
 }
 
 /// Moves as many of `items` as fit to the start of `out`, and steps over them. Says if all did.
@@ -121,4 +121,16 @@ pub fn decode(bytes: &[u8], out: &mut [MaybeUninit<u16>]) {
     // What comes before a fault is the result.
     let _ = for_each_unit(bytes, |unit| _ = emit(&mut rest, [unit]));
     rest.first_mut().unwrap_or(last).write(0);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_text_is_measured_across_runs() {
+        for text in ["€".repeat(70_000), "🦀".repeat(40_000), "a🦀é".repeat(30_000)] {
+            assert_eq!(encoded_length(&text.encode_utf16().collect::<Vec<_>>()), text.len());
+        }
+    }
 }

@@ -1,8 +1,7 @@
 //! The databases of users and groups.
 
 use super::check_number;
-use crate::base::memory::Vector;
-use crate::base::{Error, Result, Text};
+use crate::base::{Error, Packed, Result, Text};
 use std::ffi::{c_char, c_int};
 use std::{mem::MaybeUninit, ptr};
 
@@ -15,17 +14,16 @@ type Lookup<Record> =
 /// A record, and the memory that its strings are in.
 pub struct Found<Record> {
     record: Record,
-    _strings: Vector<c_char>,
+    _strings: Packed<c_char>,
 }
 
 impl<Record> Found<Record> {
     fn look_up(lookup: Lookup<Record>, id: u32) -> Result<Self> {
-        let mut strings = Vector::new();
         let mut size = FIRST_SIZE;
         loop {
-            strings.grow_to(size)?;
+            let strings = Packed::new(size, [])?;
             let (mut record, mut found) = (MaybeUninit::uninit(), ptr::null_mut());
-            let room = strings.as_mut_ptr();
+            let room = strings.as_ptr();
             // SAFETY: all three places are writable, and `room` has `size` bytes.
             let errno = unsafe { lookup(id, record.as_mut_ptr(), room, size, &raw mut found) };
             match check_number(errno) {
