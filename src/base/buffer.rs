@@ -122,6 +122,16 @@ impl Buffers {
         unsafe { slice::from_raw_parts_mut(self.slots().add(start), end - start) }
     }
 
+    /// Lets go of the list.
+    #[inline]
+    pub fn clear(&mut self) {
+        (self.start, self.end) = (0, 0);
+        if let Some(spilled) = self.spilled.take() {
+            // SAFETY: `new` allocated it.
+            unsafe { memory::free(spilled.as_ptr()) }
+        }
+    }
+
     /// Steps over `count` bytes, and over any empty buffers that follow them.
     pub fn advance(&mut self, mut count: usize) {
         while let Some(first) = self.remaining().first_mut() {
@@ -137,9 +147,6 @@ impl Buffers {
 
 impl Drop for Buffers {
     fn drop(&mut self) {
-        if let Some(spilled) = self.spilled {
-            // SAFETY: `new` allocated it.
-            unsafe { memory::free(spilled.as_ptr()) }
-        }
+        self.clear();
     }
 }

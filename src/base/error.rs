@@ -21,6 +21,11 @@ pub struct Known {
 }
 
 impl Error {
+    /// A file on a network share has gone. The header has no name for it.
+    pub const STALE: Self = Self::from_code(-libc::ESTALE).unwrap();
+    /// There is no such child. The header has no name for it.
+    pub const NO_CHILD: Self = Self::from_code(-libc::ECHILD).unwrap();
+
     /// The error with this code; none for 0.
     pub const fn from_code(code: c_int) -> Option<Self> {
         match NonZeroI32::new(code) {
@@ -52,6 +57,11 @@ impl Error {
         }
         index
     }
+}
+
+/// A result as C sees it: 0, or the error's code.
+pub fn status(result: Result) -> c_int {
+    result.map_or_else(Error::code, |()| 0)
 }
 
 impl From<io::Error> for Error {

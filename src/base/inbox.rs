@@ -166,17 +166,39 @@ impl<T: Holds<Chain>> Queue<T> {
 pub struct Latch(AtomicU32);
 
 impl Latch {
+    const LOWERED: u32 = 0;
+    const RAISED: u32 = 1;
+    const RECEIVED: u32 = 2;
+    const SHUT: u32 = 3;
+
     /// Whether the caller must post the object. Either way, whoever next calls [`Self::lower`] sees
     /// all that the caller wrote before.
     pub fn raise(&self) -> bool {
         // Reading first keeps a burst of senders from fighting over the line.
         fence(SeqCst);
-        self.0.load(Relaxed) == 0 && self.0.swap(1, AcqRel) == 0
+        self.0.load(Relaxed) == Self::LOWERED
+            && self.0.compare_exchange(Self::LOWERED, Self::RAISED, Acquire, Relaxed).is_ok()
     }
 
-    /// Lets the object be posted again, once it is out of the inbox.
+    /// Notes that the object has been taken from the inbox.
+    pub fn receive(&self) {
+        self.0.store(Self::RECEIVED, Relaxed);
+    }
+
+    /// Lets an object that is in no inbox be posted again.
     pub fn lower(&self) {
-        self.0.swap(0, AcqRel);
+        self.0.store(Self::LOWERED, Release);
         fence(SeqCst);
+    }
+
+    /// Refuses all later posts. Fails while the object is in an inbox or on its way there.
+    pub fn try_shut(&self) -> bool {
+        let shut = |state| (state != Self::RAISED).then_some(Self::SHUT);
+        self.0.fetch_update(Relaxed, Relaxed, shut).is_ok()
+    }
+
+    /// Whether [`Self::try_shut`] has succeeded.
+    pub fn is_shut(&self) -> bool {
+        self.0.load(Relaxed) == Self::SHUT
     }
 }

@@ -3,7 +3,9 @@
 
 use super::{Error, Ref, Result};
 use allocator_api2::alloc::{AllocError, Allocator, Layout};
+pub use std::alloc::System;
 use std::any::TypeId;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::mem::{self, ManuallyDrop};
 use std::ops::{Deref, DerefMut, RangeBounds};
@@ -91,6 +93,14 @@ unsafe impl Allocator for Heap {
     }
 }
 
+/// Keeps `object` for the rest of the process. That outlasts any arena of the program's, so it is
+/// system memory.
+pub fn leak<T>(object: T) -> Result<&'static T> {
+    let object =
+        allocator_api2::boxed::Box::try_new_in(object, System).map_err(|_| Error::ENOMEM)?;
+    Ok(allocator_api2::boxed::Box::leak(object))
+}
+
 /// One object on the heap, which stays in place and is shared through [`Ref`]s.
 #[repr(transparent)]
 pub struct Owned<T>(NonNull<T>);
@@ -111,17 +121,6 @@ impl<T> Owned<T> {
         // SAFETY: owners unlink an object from everything before they drop it.
         unsafe { Ref::new(self.0) }
     }
-
-    /// Hands the object to C.
-    pub fn into_raw(self) -> *mut T {
-        ManuallyDrop::new(self).0.as_ptr()
-    }
-
-    /// # Safety
-    /// `object` is null, or came from [`Self::into_raw`] and is taken back only once.
-    pub unsafe fn from_raw(object: *mut T) -> Option<Self> {
-        NonNull::new(object).map(Self)
-    }
 }
 
 impl<T> Deref for Owned<T> {
@@ -130,6 +129,13 @@ impl<T> Deref for Owned<T> {
     fn deref(&self) -> &T {
         // SAFETY: the object lives as long as `self`.
         unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T> DerefMut for Owned<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as above. An object that is changed this way has not been shared yet.
+        unsafe { self.0.as_mut() }
     }
 }
 
@@ -175,11 +181,11 @@ impl Drop for Erased {
 }
 
 /// A growable array.
-pub struct Vector<T>(allocator_api2::vec::Vec<T, Heap>);
+pub struct Vector<T, A: Allocator = Heap>(allocator_api2::vec::Vec<T, A>);
 
-impl<T> Default for Vector<T> {
+impl<T, A: Allocator + Default> Default for Vector<T, A> {
     fn default() -> Self {
-        Self::new()
+        Self(allocator_api2::vec::Vec::new_in(A::default()))
     }
 }
 
@@ -188,7 +194,9 @@ impl<T> Vector<T> {
     pub const fn new() -> Self {
         Self(allocator_api2::vec::Vec::new_in(Heap))
     }
+}
 
+impl<T, A: Allocator> Vector<T, A> {
     /// Makes sure that `more` items can be added without failing.
     pub fn reserve(&mut self, more: usize) -> Result {
         self.0.try_reserve(more).map_err(|_| Error::ENOMEM)
@@ -237,16 +245,9 @@ impl<T> Vector<T> {
     pub fn remove(&mut self, range: impl RangeBounds<usize>) {
         self.0.drain(range);
     }
-
-    /// Hands the items to C as one block that [`free`] releases; null if none was ever added.
-    pub fn into_raw(self) -> *mut T {
-        const { assert!(align_of::<T>() <= WORD) };
-        let mut items = ManuallyDrop::new(self.0);
-        if items.capacity() == 0 { ptr::null_mut() } else { items.as_mut_ptr() }
-    }
 }
 
-impl<T> Deref for Vector<T> {
+impl<T, A: Allocator> Deref for Vector<T, A> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -254,8 +255,48 @@ impl<T> Deref for Vector<T> {
     }
 }
 
-impl<T> DerefMut for Vector<T> {
+impl<T, A: Allocator> DerefMut for Vector<T, A> {
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.0
+    }
+}
+
+/// A short first-in, first-out list that takes one word, for state that few handles ever need.
+pub struct Backlog<T>(Cell<Option<Owned<RefCell<Vector<T>>>>>);
+
+impl<T> Default for Backlog<T> {
+    fn default() -> Self {
+        Self(Cell::new(None))
+    }
+}
+
+impl<T> Backlog<T> {
+    /// How many items there are.
+    pub fn len(&self) -> usize {
+        let items = self.0.take();
+        let length = items.as_ref().map_or(0, |items| items.borrow().len());
+        self.0.set(items);
+        length
+    }
+
+    /// Adds an item at the back.
+    pub fn push(&self, item: T) -> Result {
+        let items = self.0.take().map_or_else(|| Owned::new(RefCell::default()), Ok)?;
+        let result = items.borrow_mut().push(item);
+        self.0.set(Some(items));
+        result
+    }
+
+    /// Removes the item at the front.
+    pub fn pop(&self) -> Option<T> {
+        let items = self.0.take().filter(|items| !items.borrow().is_empty())?;
+        let item = items.borrow_mut().0.remove(0);
+        self.0.set(Some(items));
+        Some(item)
+    }
+
+    /// Drops every item.
+    pub fn clear(&self) {
+        self.0.take();
     }
 }

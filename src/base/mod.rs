@@ -15,12 +15,12 @@ mod text;
 mod value;
 mod writer;
 
-pub use error::{Error, Result};
+pub use error::{Error, Result, status};
 pub use interned::Interned;
 pub use list::{Link, List};
 pub use packed::Packed;
-pub use pointer::{Dispatch, Extends, Holds, Lent, Receives, Ref, Uninit};
+pub use pointer::{AtomicRef, ConstRef, Dispatch, Extends, Holds, Lent, Receives, Ref, Uninit};
 pub use reserve::headroom;
-pub use text::{OwnedText, Text};
+pub use text::{OwnedText, Text, TextList};
 pub use value::{FlagCell, Private, Raw, UserData};
 pub use writer::Writer;

@@ -4,7 +4,9 @@
 //! thread at a time, from its `init` until its last callback starts. Callbacks change and free such
 //! objects while Rust frames are live, so no `&mut` to one is ever made: their fields are `Cell`s.
 
-use std::{ffi::c_void, mem::MaybeUninit, ops::Deref, ptr::NonNull};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
+use std::{cmp::Ordering, ffi::c_void, mem::MaybeUninit, ops::Deref};
 
 /// A live object. Unlike `&T` it promises nothing between uses, so a callback may free the object.
 /// Pass this, not `&self`, to any function that runs one.
@@ -26,6 +28,18 @@ impl<T> PartialEq for Ref<T> {
 }
 
 impl<T> Eq for Ref<T> {}
+
+impl<T> PartialOrd for Ref<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> Ord for Ref<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
 
 impl<T> Deref for Ref<T> {
     type Target = T;
@@ -54,7 +68,7 @@ impl<T> Ref<T> {
         self.0.as_ptr()
     }
 
-    /// The address, to order or name objects by.
+    /// The address, to name the object by.
     pub fn address(self) -> usize {
         self.0.addr().get()
     }
@@ -87,6 +101,10 @@ impl<T> Ref<T> {
         Whole::is_start(&self).then(|| Ref(self.0.cast()))
     }
 }
+
+/// A [`Ref`] that the header shows as a pointer to const.
+#[repr(transparent)]
+pub struct ConstRef<T>(pub Ref<T>);
 
 /// An object with a `Part` inside. `Role` tells apart several parts of one type.
 ///
@@ -142,6 +160,39 @@ pub struct Lent<T>(pub Ref<T>);
 // SAFETY: libuv's contract gives a submitted request to the library until its callback.
 unsafe impl<T> Send for Lent<T> {}
 
+/// A place for a [`Ref`] that any thread or signal handler may read.
+pub struct AtomicRef<T>(AtomicPtr<T>);
+
+impl<T> Default for AtomicRef<T> {
+    fn default() -> Self {
+        Self::none()
+    }
+}
+
+impl<T> AtomicRef<T> {
+    /// An empty place.
+    pub const fn none() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    /// What is there.
+    pub fn get(&self) -> Option<Ref<T>> {
+        NonNull::new(self.0.load(SeqCst)).map(Ref)
+    }
+
+    /// Replaces what is there.
+    pub fn set(&self, object: Option<Ref<T>>) {
+        self.0.store(object.map_or(ptr::null_mut(), Ref::as_ptr), SeqCst);
+    }
+
+    /// Puts `object` there unless something is, and returns whichever is there then.
+    pub fn get_or_set(&self, object: Ref<T>) -> Ref<T> {
+        let earlier =
+            self.0.compare_exchange(ptr::null_mut(), object.as_ptr(), SeqCst, SeqCst).err();
+        earlier.and_then(NonNull::new).map_or(object, Ref)
+    }
+}
+
 /// Memory from C for a loop, handle or request. Each of those starts with the user's `data`.
 #[repr(transparent)]
 pub struct Uninit<T>(NonNull<T>);
@@ -156,6 +207,12 @@ impl<T> Uninit<T> {
     /// The raw pointer.
     pub fn as_ptr(&self) -> *mut T {
         self.0.as_ptr()
+    }
+
+    /// Sets the user's `data`, whether or not an object is there yet.
+    pub fn set_data(self, data: *mut c_void) {
+        // SAFETY: the memory is writable, and starts with `data`.
+        unsafe { self.0.cast().write(data) }
     }
 
     /// Moves `object` in. Programs set `data` before or after, so it is kept, set or not.

@@ -2,8 +2,8 @@
 
 use super::{Result, memory};
 use std::ffi::{CStr, c_char};
+use std::ops::Deref;
 use std::ptr::NonNull;
-use std::{mem::ManuallyDrop, ops::Deref};
 
 /// A `const char*` from C, good for as long as the API says that the caller keeps it.
 #[derive(Clone, Copy)]
@@ -30,6 +30,11 @@ impl Text {
         })
     }
 
+    /// Lets `text` stand in a list for C while `body` runs, which takes it out again.
+    pub fn lend<T>(text: &CStr, body: impl FnOnce(Self) -> T) -> T {
+        body(Self(NonNull::from(text).cast()))
+    }
+
     /// The raw pointer.
     pub fn as_ptr(self) -> *const c_char {
         self.0.as_ptr()
@@ -48,6 +53,24 @@ impl Deref for Text {
     fn deref(&self) -> &CStr {
         // SAFETY: a `Text` is static, comes from C, or is kept beside its `OwnedText`.
         unsafe { CStr::from_ptr(self.0.as_ptr()) }
+    }
+}
+
+/// A `char**` from C that ends with a NULL, as `argv` does.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct TextList(NonNull<*mut c_char>);
+
+impl TextList {
+    /// The entries, the final NULL included.
+    pub fn entries(&self) -> &[Option<Text>] {
+        // SAFETY: the list is readable up to its NULL, and `Option<Text>` is a nullable pointer.
+        unsafe {
+            std::slice::from_raw_parts(
+                self.0.as_ptr().cast(),
+                Text::list(self.0.as_ptr()).count() + 1,
+            )
+        }
     }
 }
 
@@ -79,11 +102,6 @@ impl OwnedText {
     /// A pointer for C to read, good until this is dropped.
     pub fn text(&self) -> Text {
         Text(self.0)
-    }
-
-    /// Hands the text to C; [`memory::free`] releases it.
-    pub fn into_raw(self) -> *mut c_char {
-        ManuallyDrop::new(self).0.as_ptr()
     }
 }
 

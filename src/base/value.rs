@@ -58,6 +58,18 @@ impl<Enum> Raw<Enum> {
     }
 }
 
+impl<Enum: Into<c_int>> Raw<Enum> {
+    /// The integer for a variant.
+    pub fn new(variant: Enum) -> Self {
+        Self(variant.into(), PhantomData)
+    }
+
+    /// Whether the integer is this variant.
+    pub fn is(self, variant: Enum) -> bool {
+        self.0 == variant.into()
+    }
+}
+
 impl<Enum: TryFromPrimitive<Primitive = c_int>> Raw<Enum> {
     /// The variant, if the integer is one.
     pub fn get(self) -> Option<Enum> {

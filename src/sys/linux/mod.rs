@@ -1,8 +1,13 @@
 //! What is particular to Linux.
 
+pub mod datagram;
 pub mod entropy;
 pub mod interfaces;
+pub mod layout;
 #[forbid(unsafe_code)]
 pub mod machine;
+pub mod metadata;
+pub mod poller;
 pub mod scheduling;
 pub mod system;
+pub mod transfer;

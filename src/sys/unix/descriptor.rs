@@ -38,9 +38,18 @@ pub struct Access {
     pub write: bool,
 }
 
+impl Access {
+    /// Neither direction.
+    pub const NONE: Self = Self { read: false, write: false };
+    /// Both directions.
+    pub const BOTH: Self = Self { read: true, write: true };
+}
+
 impl Descriptor {
     /// No descriptor.
     pub const NONE: Self = Self(-1);
+    /// Where messages for the user go.
+    pub const STANDARD_ERROR: Self = Self(libc::STDERR_FILENO);
 
     /// Whether this could be a descriptor.
     pub fn is_some(self) -> bool {
@@ -121,8 +130,13 @@ impl Descriptor {
     /// One read into the user's buffer.
     #[inline]
     pub fn read(self, buffer: Buffer) -> Result<usize> {
+        self.read_at(buffer, None)
+    }
+
+    #[inline]
+    fn read_at(self, buffer: Buffer, offset: Option<i64>) -> Result<usize> {
         loop {
-            match self.read_once(&[buffer], None) {
+            match self.read_once(&[buffer], offset) {
                 Err(Error::EINTR) => {}
                 result => return result,
             }
@@ -131,8 +145,13 @@ impl Descriptor {
 
     /// One read into our own bytes.
     pub fn read_bytes(self, bytes: &mut [u8]) -> Result<usize> {
+        self.read_bytes_at(bytes, None)
+    }
+
+    /// The same, at `offset` or else at the file's position.
+    pub fn read_bytes_at(self, bytes: &mut [u8], offset: Option<i64>) -> Result<usize> {
         // SAFETY: `bytes` outlives the call.
-        self.read(unsafe { Buffer::new(bytes.as_mut_ptr().cast(), bytes.len()) })
+        self.read_at(unsafe { Buffer::new(bytes.as_mut_ptr().cast(), bytes.len()) }, offset)
     }
 
     /// One write, at `offset` or else at the file's position.

@@ -1,0 +1,111 @@
+//! The phases, in order.
+
+use super::Loop;
+use crate::base::Ref;
+use crate::trace;
+use num_enum::TryFromPrimitive;
+
+/// How long `uv_run` goes on.
+#[derive(Clone, Copy, PartialEq, TryFromPrimitive)]
+#[repr(i32)]
+pub enum RunMode {
+    /// Until nothing keeps the loop alive, or `uv_stop` is called.
+    Default,
+    /// One turn, which sleeps if nothing is ready.
+    Once,
+    /// One turn, which never sleeps.
+    Nowait,
+}
+
+/// How often one turn goes back to work that its own callbacks deferred, such as a chain of writes.
+const PENDING_ROUNDS: usize = 8;
+
+impl Ref<Loop> {
+    /// Runs the loop, and says whether it is still alive.
+    pub fn run(self, mode: RunMode) -> bool {
+        self.enter_mail();
+        self.resume_watcher();
+        self.resume_signals();
+        let mut alive = self.is_alive() || self.has_unfinished_batch();
+        if !alive {
+            self.update_time();
+        } else if mode == RunMode::Default && !self.is_stopping() {
+            self.phase("timers", Self::run_timers);
+        }
+        while alive && !self.is_stopping() {
+            self.turn(mode);
+            alive = self.is_alive();
+            if mode != RunMode::Default {
+                break;
+            }
+        }
+        self.stop_flag.set(0);
+        self.leave_mail();
+        alive
+    }
+
+    fn turn(self, mode: RunMode) {
+        // A single turn that has had work to do returns without sleeping.
+        let may_sleep = match mode {
+            RunMode::Default => true,
+            RunMode::Once => !self.has_deferred() && self.state.idle.is_empty(),
+            RunMode::Nowait => false,
+        } && !self.has_unfinished_batch();
+
+        self.phase("pending", Self::run_deferred);
+        self.phase("idle", |this| this.state.idle.run());
+        self.phase("prepare", |this| this.state.prepare.run());
+        self.phase("poll", |this| this.run_poll(may_sleep));
+        for _ in (0..PENDING_ROUNDS).take_while(|_| self.has_deferred()) {
+            self.phase("pending", Self::run_deferred);
+        }
+        self.phase("check", |this| this.state.check.run());
+        self.phase("close", Self::run_closing);
+        self.phase("timers", Self::run_timers);
+    }
+
+    #[inline(always)]
+    fn phase(self, name: &'static str, run: impl FnOnce(Self)) {
+        trace::phase(self.address(), name, || run(self));
+    }
+}
+
+impl Loop {
+    /// Whether a run would have anything to do or to wait for.
+    pub fn is_alive(&self) -> bool {
+        self.is_awaiting() || self.has_deferred() || self.state.closing.is_waiting()
+    }
+
+    fn is_awaiting(&self) -> bool {
+        self.active_handles.get() > 0 || self.active_reqs.count.get() > 0
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.stop_flag.get() != 0
+    }
+
+    /// Whether a phase was left half way, by a nested run or by unwinding.
+    fn has_unfinished_batch(&self) -> bool {
+        self.core().timers.has_due()
+            || self.state.closing.is_running()
+            || self.state.io.is_running()
+    }
+
+    /// Whether the poll phase has no reason to sleep.
+    pub(super) fn is_busy(&self) -> bool {
+        self.is_stopping()
+            || !self.is_awaiting()
+            || self.has_deferred()
+            || !self.state.idle.is_empty()
+            || self.state.closing.is_waiting()
+    }
+
+    /// How many milliseconds a host may sleep on the backend descriptor; none for no limit.
+    pub fn backend_timeout(&self) -> Option<u64> {
+        if self.is_busy() || self.has_unfinished_batch() || self.state.io.has_changes() {
+            return Some(0);
+        }
+        let deadline = self.core().timers.exact_deadline(self.now())?;
+        Some(deadline.saturating_sub(self.now()))
+    }
+}
