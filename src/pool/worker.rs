@@ -1,0 +1,106 @@
+//! A worker's life.
+
+use super::idle::Cover;
+use super::job::Step;
+use super::queue::{Taker, Task};
+use super::{Kind, POOL, Pool, lock};
+use crate::base::{Ref, Result};
+use crate::sys::clock;
+use crate::sys::thread::{self, Thread};
+use std::sync::atomic::Ordering::Relaxed;
+
+pub const STACK_SIZE: usize = 8 << 20;
+
+/// Nanoseconds. Behind requests shorter than this, queueing is quicker than waking a thread.
+const SHORT: u64 = 10_000;
+/// So many short requests in a row, and the next are expected to be short too.
+const STREAK: u32 = 64;
+/// How many requests one worker waits actively for before it lets another have the part. Programs
+/// may count on every worker getting work in the end, as it does with libuv.
+const SHIFT: u32 = 4096;
+
+extern "C-unwind" fn main(_: usize) {
+    // The name is only for people to read.
+    let _ = thread::set_name(c"libuv-worker");
+    if let Some(pool) = POOL.get() {
+        pool.idle.arrive();
+        pool.work();
+    }
+}
+
+impl Ref<Pool> {
+    /// Starts workers until there are `total`.
+    pub(super) fn add_workers(self, total: u32) -> Result {
+        let mut threads = lock(&self.threads);
+        while threads.len() < total as usize {
+            threads.reserve(1)?;
+            self.idle.expect_worker();
+            let thread = Thread::spawn(Some(STACK_SIZE), main, 0);
+            threads.push(thread.inspect_err(|_| self.idle.give_up_on_worker())?)?;
+            self.thread_count.fetch_add(1, Relaxed);
+        }
+        Ok(())
+    }
+
+    fn work(self) {
+        let mut searches = 0;
+        loop {
+            while let Some(task) = self.take(Taker::Worker) {
+                if self.queue.has_work() {
+                    self.notify(Cover::Busy);
+                }
+                let finished = self.run(&task);
+                // This comes first because the answer often brings the next request at once.
+                let is_searching =
+                    searches < SHIFT && !self.queue.has_work() && self.idle.start_searching();
+                if finished {
+                    task.job.hand_back();
+                }
+                if is_searching {
+                    searches += 1;
+                    if self.patience.should_spin() {
+                        self.patience.spin(|| self.queue.has_work(), || false);
+                    }
+                    self.idle.stop_searching();
+                }
+            }
+            searches = 0;
+            if !self.park() {
+                return;
+            }
+        }
+    }
+
+    /// Runs a request, unless the process is in a hurry to exit and can do without it.
+    pub(super) fn run(self, task: &Task) -> bool {
+        let start = clock::monotonic();
+        let waited = start.saturating_sub(task.queued_at);
+        self.counters.start(task.kind, waited);
+        let is_wanted = !self.is_hurried.load(Relaxed) || Kind::LASTING.contains(&task.kind);
+        if is_wanted {
+            task.job.step(Step::Run { waited });
+        }
+        self.queue.release(task.kind);
+        self.counters.finish(task.kind);
+
+        let before = self.short_streak.load(Relaxed);
+        let after = if clock::monotonic() - start < SHORT { STREAK.min(before + 1) } else { 0 };
+        if after != before {
+            self.short_streak.store(after, Relaxed);
+        }
+        is_wanted
+    }
+
+    fn park(self) -> bool {
+        let is_brisk = || self.short_streak.load(Relaxed) == STREAK;
+        let mut seen = self.counters.started(&Kind::ALL);
+        let keep_watching = || {
+            let started = self.counters.started(&Kind::ALL);
+            if std::mem::replace(&mut seen, started) == started {
+                self.short_streak.store(0, Relaxed);
+            }
+            is_brisk()
+        };
+        self.idle.park(|| self.queue.has_work(), is_brisk().then_some(keep_watching))
+    }
+}
