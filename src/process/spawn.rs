@@ -1,0 +1,70 @@
+//! Starting a child.
+
+use super::reap::{Children, ExitCallback, Process};
+use super::search::{self, Command, PathBuffer};
+use super::stdio::{Plan, Stdio};
+use crate::base::{Ref, Result, Text, Uninit};
+use crate::event_loop::Loop;
+use crate::event_loop::handle::Handle;
+use crate::sys::child::{self, Program, Setup, Spawner};
+use crate::sys::file;
+use std::ffi::{CStr, c_int};
+
+/// What to run, and how. Both lists end with `None`.
+pub struct Options<'a> {
+    /// A path, or a name to look for in `PATH`.
+    pub file: &'a CStr,
+    /// The child's `argv`.
+    pub arguments: &'a [Option<Text>],
+    /// Its environment, if not ours.
+    pub environment: Option<&'a [Option<Text>]>,
+    /// The rest, but for its descriptors.
+    pub setup: Setup<'a>,
+}
+
+/// Starts a child. Whether or not that works, the handle can be closed afterwards; it must be if
+/// the failure came after the options were accepted.
+pub fn spawn(
+    memory: Uninit<Process>,
+    event_loop: Ref<Loop>,
+    callback: ExitCallback,
+    options: Result<Options>,
+    stdio: impl Iterator<Item = Result<Stdio>>,
+) -> Result {
+    let process = memory.init(Process::new(event_loop, callback));
+    let (options, mut plan) = (options?, Plan::new(event_loop, stdio)?);
+    process.part::<Handle>().enrol();
+    let result = Children::adopt(process, || {
+        plan.arrange()?;
+        let command = Command::new(options.file, options.arguments, options.environment)?;
+        start(command, &Setup { descriptors: &plan.sources, ..options.setup })
+    });
+    plan.open_streams();
+    result
+}
+
+fn start(mut command: Command, setup: &Setup) -> Result<c_int> {
+    if setup.user.is_some() || setup.group.is_some() || child::needs_fork_handlers() {
+        return setup.fork(|| command.search(|program| program.execute()));
+    }
+    let spawner = Spawner::new(setup)?;
+    if let Some(folder) = setup.folder {
+        check_reachable(folder.to_bytes(), c".")?;
+    }
+    command.search(|program: &Program| {
+        let is_relative = !program.path.to_bytes().starts_with(b"/");
+        check_reachable(
+            setup.folder.filter(|_| is_relative).unwrap_or_default().to_bytes(),
+            program.path,
+        )?;
+        spawner.spawn(program)
+    })
+}
+
+/// Each failed `posix_spawn` costs a whole process, so what is plainly missing is not tried.
+fn check_reachable(folder: &[u8], name: &CStr) -> Result {
+    match search::join(&mut PathBuffer::new(), folder, name).and_then(file::check_executable) {
+        Err(error) if search::is_miss(error) => Err(error),
+        _ => Ok(()),
+    }
+}
