@@ -107,7 +107,7 @@ impl Settings {
         let output = scratch.path().join("program");
         let mut command = Command::new(&compiler[0]);
         command.args(&compiler[1..]).arg(standard);
-        command.args(["-g", "-Wall", "-Wextra", "-Werror", "-pthread"]);
+        command.args(["-g", "-Wall", "-Wextra", "-Werror", "-pthread", "-rdynamic"]);
         command.args(&self.flags).arg("-I").arg(&self.headers);
         command.arg(source).arg("-o").arg(&output);
         command.arg(folder.join(SONAME));
@@ -150,9 +150,7 @@ impl Settings {
         let verdict = match status {
             Some(status) if status.success() => return Ok(Completion::Completed),
             Some(status) if status.code() == Some(EXIT_SKIPPED) => {
-                let reason = output
-                    .lines()
-                    .find_map(|line| line.strip_prefix("skipped: "));
+                let reason = output.lines().find_map(|line| line.strip_prefix("skipped: "));
                 return Ok(Completion::ignored_with(reason.unwrap_or(output.trim())));
             }
             Some(status) if status.signal() != Some(libc::SIGALRM) => status.to_string(),
@@ -350,16 +348,12 @@ fn is_api(symbol: &str) -> bool {
 /// The dynamic symbols of `file`, without their versions.
 fn symbols(file: &Path, which: &str) -> Result<BTreeSet<String>> {
     let listing = output_of(Command::new("nm").args(["-D", "-P", which]).arg(file))?;
-    let names = listing
-        .lines()
-        .filter_map(|line| line.split([' ', '@']).next());
+    let names = listing.lines().filter_map(|line| line.split([' ', '@']).next());
     Ok(names.map(str::to_owned).collect())
 }
 
 fn output_of(command: &mut Command) -> Result<String> {
-    let output = command
-        .output()
-        .map_err(about(Path::new(command.get_program())))?;
+    let output = command.output().map_err(about(Path::new(command.get_program())))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(format!("{command:?}\n{complaint}{}", output.status).into());

@@ -10,6 +10,21 @@ mod capi;
 mod net;
 
 #[forbid(unsafe_code)]
+mod fs;
+
+#[forbid(unsafe_code)]
+mod process;
+
+#[forbid(unsafe_code)]
+mod stream;
+
+#[forbid(unsafe_code)]
+mod pool;
+
+#[forbid(unsafe_code)]
+mod event_loop;
+
+#[forbid(unsafe_code)]
 mod trace;
 
 #[forbid(unsafe_code)]

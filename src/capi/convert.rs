@@ -1,7 +1,7 @@
 //! Conversions between C's conventions and Rust's.
 
 use crate::base::buffer::Buffer;
-use crate::base::{Error, Packed, Result};
+use crate::base::{Error, Packed, Result, status};
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::{mem::MaybeUninit, ptr::NonNull, slice};
 
@@ -13,7 +13,7 @@ pub trait Code {
 
 impl Code for Result {
     fn code(self) -> c_int {
-        self.map_or_else(Error::code, |()| 0)
+        status(self)
     }
 }
 

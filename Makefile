@@ -1,0 +1,20 @@
+# Each area's targets are in its own fragment, included at the end.
+
+CARGO ?= cargo
+CWARN := -Wall -Wextra -Werror
+TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+LIBRARY_DIR := $(TARGET_DIR)/release
+BUILD_DIR := $(TARGET_DIR)/make
+
+.DEFAULT_GOAL := library
+.PHONY: library test
+
+library:
+	$(CARGO) build --release --locked
+	ln -sf libuv.so $(LIBRARY_DIR)/libuv.so.1
+
+test:
+	$(CARGO) test --workspace --locked
+
+include compat/compat.mk
+include benches/bench.mk
