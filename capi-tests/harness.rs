@@ -18,6 +18,8 @@ use std::{env, mem, thread};
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
+mod library;
+
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/capi-tests");
@@ -59,7 +61,7 @@ impl Settings {
         let folder = setting("CAPI_LIBRARY_DIR").map(PathBuf::from);
         let library = match folder.or_else(|| prefix.as_ref().map(|path| path.join("lib"))) {
             Some(folder) => folder.join("libuv.so"),
-            None => env::current_exe()?.with_file_name("libuv.so"),
+            None => library::build()?,
         };
         let slowdown: u32 = words("CHECK_SLOWDOWN", "1")
             .concat()

@@ -7,6 +7,8 @@ pub mod layout;
 #[forbid(unsafe_code)]
 pub mod machine;
 pub mod metadata;
+#[cfg(not(any(test, debug_assertions)))]
+mod no_backtrace;
 pub mod poller;
 pub mod scheduling;
 pub mod system;
