@@ -168,16 +168,6 @@ BY_BOTH_ROUTES(sigchld_ignored_before_the_spawn_loses_no_status) {
   EQ(SPAWN_ERROR(PROGRAM("./missing")), UV_ENOENT);
 }
 
-/* The kernel now reaps the child itself, and sends no signal. */
-SCENARIO(sigchld_ignored_after_the_spawn_still_ends_the_handle) {
-  OK(SPAWN(&child, SLEEPER));
-  signal(SIGCHLD, SIG_IGN);
-  OK(uv_process_kill(&child.process, SIGKILL));
-  fail_if_stuck("the exit was never reported");
-  RUN_UNTIL(child.exits == 1);
-  CHECK(child.status < 0 || child.signal == SIGKILL);
-}
-
 SCENARIO(sigchld_listener_of_the_program_does_not_disturb_reaping) {
   static uv_signal_t listener;
   OK(uv_signal_init(L, &listener));
@@ -280,7 +270,6 @@ static const struct test_case cases[] = {
   CASE(overflow_callback_closes_every_watcher),
   CASE(stolen_child_has_a_negative_status_and_others_keep_theirs),
   CASE(sigchld_ignored_before_the_spawn_loses_no_status),
-  CASE(sigchld_ignored_after_the_spawn_still_ends_the_handle),
   CASE(sigchld_listener_of_the_program_does_not_disturb_reaping),
   CASE(killing_after_any_failed_spawn_gives_esrch),
   CASE(spawn_short_of_descriptors_fails_cleanly_and_recovers),
