@@ -9,7 +9,7 @@ use std::slice;
 /// The most bytes that Linux moves in one call.
 pub const MAX_TRANSFER: usize = 0x7fff_f000;
 /// The most buffers that one write or send takes.
-pub const MAX_BUFFERS: usize = 1 << 20;
+const MAX_BUFFERS: usize = 1 << 20;
 
 /// A run of the caller's bytes, laid out as `struct iovec` is.
 #[derive(Clone, Copy)]
@@ -75,6 +75,15 @@ pub fn total(buffers: &[Buffer]) -> usize {
 /// The bytes in all of `buffers`, if one write may carry them.
 pub fn checked_total(buffers: &[Buffer]) -> Result<usize> {
     Some(total(buffers)).filter(|&bytes| bytes <= MAX_TRANSFER).ok_or(Error::EINVAL)
+}
+
+/// The same for a stream or a datagram, which also limit the number of buffers.
+pub fn checked_write(buffers: &[Buffer]) -> Result<usize> {
+    if (1..=MAX_BUFFERS).contains(&buffers.len()) {
+        checked_total(buffers)
+    } else {
+        Err(Error::EINVAL)
+    }
 }
 
 const INLINE: usize = 4;

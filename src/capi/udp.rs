@@ -5,12 +5,12 @@ use super::socket::{address, family, optional_address, store_address};
 use crate::base::buffer::Buffer;
 use crate::base::{Error, Raw, Ref, Text, Uninit};
 use crate::event_loop::Loop;
-use crate::event_loop::handle::Flags;
+use crate::event_loop::handle::{Flags, HandleType};
 use crate::net::udp::receive::UdpReceiveCallback;
-use crate::net::udp::send::{self, UdpSend, UdpSendCallback};
+use crate::net::udp::send::{UdpSend, UdpSendCallback};
 use crate::net::udp::{Membership, Udp, UdpFlags};
 use crate::stream::AllocCallback;
-use crate::sys::address::{Address, Family, sockaddr};
+use crate::sys::address::sockaddr;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::socket::SocketOption;
 use std::ffi::{c_int, c_uint};
@@ -247,8 +247,8 @@ pub unsafe extern "C-unwind" fn uv_udp_try_send(
     attempt(|| handle.try_send(buffers, target?.as_ref()))
 }
 
-/// Sends up to `count` datagrams now, in order, and returns how many went. Gives an error only if the
-/// first did not. `flags` must be 0.
+/// Sends up to `count` datagrams now, in order, and returns how many went. Gives an error only if one
+/// is not allowed or the first did not go. `flags` must be 0.
 ///
 /// # Safety
 /// `handle` is initialised; `bufs`, `nbufs` and `addrs` are valid for its type and length.
@@ -272,8 +272,7 @@ pub unsafe extern "C-unwind" fn uv_udp_try_send2(
                 optional_address(*addrs.add(index))?,
             )
         };
-        send::checked_size(buffers)?;
-        Ok((buffers, target.unwrap_or_else(|| Address::any(Family::Unspecified))))
+        Ok((buffers, target))
     };
     handle.try_send_many(count as usize, datagram).code()
 }
@@ -298,8 +297,7 @@ pub unsafe extern "C-unwind" fn uv_udp_recv_start(
 /// `handle` is initialised.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn uv_udp_recv_stop(handle: Ref<Udp>) -> c_int {
-    handle.stop_receiving();
-    0
+    handle.handle.check_type(HandleType::Udp).map(|()| handle.stop_receiving()).code()
 }
 
 /// Whether the handle was made with `UV_UDP_RECVMMSG`.

@@ -1,7 +1,7 @@
 //! What all handles share: being active, being referenced, and closing.
 
 use super::Loop;
-use crate::base::{FlagCell, Link, Private, Raw, Ref, UserData};
+use crate::base::{Error, FlagCell, Link, Private, Raw, Ref, Result, UserData};
 use crate::trace::call;
 use num_enum::{IntoPrimitive, TryFromPrimitive};
 use std::cell::Cell;
@@ -186,6 +186,11 @@ impl Handle {
     /// Which type of handle this is.
     pub fn kind(&self) -> HandleType {
         self.r#type.get().unwrap_or(HandleType::UnknownHandle)
+    }
+
+    /// Fails if C has passed a handle of another type.
+    pub fn check_type(&self, expected: HandleType) -> Result {
+        if self.r#type.is(expected) { Ok(()) } else { Err(Error::EINVAL) }
     }
 
     pub(super) fn serial(&self) -> u32 {

@@ -63,7 +63,7 @@ impl Ref<Poll> {
     /// Watches for `events` in place of whatever it watched for.
     pub fn start(self, events: c_int, callback: PollCallback) -> Result {
         let events = PollEvents::from_bits(events).ok_or(Error::EINVAL)?;
-        if self.handle.is_closing() || (callback.is_none() && !events.is_empty()) {
+        if self.handle.is_closing() {
             return Err(Error::EINVAL);
         }
         let (event_loop, watcher) = (self.handle.r#loop, self.part());

@@ -58,6 +58,7 @@ impl Tcp {
 
     /// Binds the socket. An address that is in use is reported only by the next call.
     pub fn bind(&self, address: &Address, flags: TcpFlags) -> Result {
+        self.stream.handle.check_type(HandleType::Tcp)?;
         let family = address.ip_family()?;
         if self.stream.handle.is_closing()
             || (flags.contains(TcpFlags::IPV6ONLY) && family != Family::V6)
@@ -124,6 +125,7 @@ impl Ref<Tcp> {
         mut address: Address,
         callback: ConnectCallback,
     ) -> Result {
+        self.stream.handle.check_type(HandleType::Tcp)?;
         let (stream, family) = (self.part::<Stream>(), address.ip_family()?);
         stream.check_connect()?;
         let mut started = self.check_bound();

@@ -1,7 +1,7 @@
 //! Writing. Each write goes to the kernel at once if it can, and its callback always comes later.
 
 use super::Stream;
-use crate::base::buffer::{self, Buffer, Buffers, MAX_BUFFERS};
+use crate::base::buffer::{self, Buffer, Buffers};
 use crate::base::{Error, Link, Private, Ref, Result, Uninit, status};
 use crate::event_loop::handle::{Flags, Handle};
 use crate::event_loop::io::Interest;
@@ -133,10 +133,7 @@ impl Ref<Stream> {
     /// The size of a write that is allowed.
     #[inline]
     fn check_write(self, buffers: &[Buffer], passing: Passing) -> Result<usize> {
-        if !(1..=MAX_BUFFERS).contains(&buffers.len()) {
-            return Err(Error::EINVAL);
-        }
-        let size = buffer::checked_total(buffers)?;
+        let size = buffer::checked_write(buffers)?;
         self.io_watcher.descriptor()?;
         if !self.handle.flags.any(Flags::WRITABLE) {
             return Err(Error::EPIPE);

@@ -130,6 +130,7 @@ impl Udp {
 
     /// Binds the socket.
     pub fn bind(&self, address: &Address, flags: c_uint) -> Result {
+        self.handle.check_type(HandleType::Udp)?;
         let family = address.ip_family()?;
         let for_family = if family == Family::V6 { UdpFlags::IPV6ONLY } else { UdpFlags::empty() };
         let flags = only(
@@ -146,6 +147,7 @@ impl Udp {
 
     /// Gives the socket its one peer.
     pub fn connect(&self, address: &Address) -> Result {
+        self.handle.check_type(HandleType::Udp)?;
         let family = address.ip_family()?;
         if self.handle.flags.any(Flags::CONNECTED) {
             return Err(Error::EISCONN);
@@ -157,6 +159,7 @@ impl Udp {
 
     /// Takes the peer away.
     pub fn disconnect(&self) -> Result {
+        self.handle.check_type(HandleType::Udp)?;
         if !self.handle.flags.any(Flags::CONNECTED) {
             return Err(Error::ENOTCONN);
         }

@@ -4,7 +4,7 @@ use super::{Udp, UdpFlags};
 use crate::base::buffer::Buffer;
 use crate::base::memory::{Backlog, Vector};
 use crate::base::{Error, Ref, Result};
-use crate::event_loop::handle::{Flags, Handle};
+use crate::event_loop::handle::{Flags, Handle, HandleType};
 use crate::event_loop::io::Interest;
 use crate::stream::{AllocCallback, allocate};
 use crate::sys::address::{Family, sockaddr};
@@ -59,6 +59,7 @@ enum Next {
 impl Ref<Udp> {
     /// Starts to receive, on any IPv4 address and port if there is no socket.
     pub fn start_receiving(self, allocate: AllocCallback, deliver: UdpReceiveCallback) -> Result {
+        self.handle.check_type(HandleType::Udp)?;
         if allocate.is_none() || deliver.is_none() {
             return Err(Error::EINVAL);
         }

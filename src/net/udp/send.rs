@@ -1,9 +1,9 @@
 //! Sending. The first datagram leaves at once, and those queued behind it leave together.
 
 use super::{Udp, UdpFlags};
-use crate::base::buffer::{self, Buffer, Buffers, MAX_BUFFERS};
+use crate::base::buffer::{self, Buffer, Buffers};
 use crate::base::{Error, Link, Private, Ref, Result, Uninit, status};
-use crate::event_loop::handle::{Flags, Handle};
+use crate::event_loop::handle::{Flags, Handle, HandleType};
 use crate::event_loop::io::Interest;
 use crate::event_loop::request::{Request, RequestType};
 use crate::sys::address::{Address, Family};
@@ -48,26 +48,15 @@ pub trait Datagram {
 
 impl Datagram for Ref<UdpSend> {
     fn with<T>(&self, act: impl FnOnce(&[Buffer], Option<&Address>) -> T) -> T {
-        act(self.state.buffers.borrow_mut().remaining(), specified(&self.state.target))
+        let target = &self.state.target;
+        let is_specified = target.family() != Some(Family::Unspecified);
+        act(self.state.buffers.borrow_mut().remaining(), is_specified.then_some(target))
     }
 }
 
-impl Datagram for (&[Buffer], Address) {
+impl Datagram for (&[Buffer], Option<Address>) {
     fn with<T>(&self, act: impl FnOnce(&[Buffer], Option<&Address>) -> T) -> T {
-        act(self.0, specified(&self.1))
-    }
-}
-
-fn specified(target: &Address) -> Option<&Address> {
-    Some(target).filter(|target| target.family() != Some(Family::Unspecified))
-}
-
-/// The size of a datagram whose buffers are allowed.
-pub fn checked_size(buffers: &[Buffer]) -> Result<usize> {
-    if (1..=MAX_BUFFERS).contains(&buffers.len()) {
-        buffer::checked_total(buffers)
-    } else {
-        Err(Error::EINVAL)
+        act(self.0, self.1.as_ref())
     }
 }
 
@@ -96,12 +85,14 @@ impl Udp {
         first.with(|buffers, target| datagram::send(self.fd(), buffers, target)).map(|()| 1)
     }
 
-    fn check_target(&self, target: Option<&Address>) -> Result {
+    /// The size of a datagram that is allowed.
+    fn check_send(&self, buffers: &[Buffer], target: Option<&Address>) -> Result<usize> {
+        self.handle.check_type(HandleType::Udp)?;
         match (target.map(Address::family), self.handle.flags.any(Flags::CONNECTED)) {
             (Some(_), true) => Err(Error::EISCONN),
             (None, false) => Err(Error::EDESTADDRREQ),
             (Some(Some(Family::Unspecified)), _) => Err(Error::EINVAL),
-            _ => Ok(()),
+            _ => buffer::checked_write(buffers),
         }
     }
 
@@ -119,25 +110,27 @@ impl Udp {
 
     /// Sends one datagram now, unless that would overtake a queued one, and gives its size.
     pub fn try_send(&self, buffers: &[Buffer], target: Option<&Address>) -> Result<usize> {
-        self.check_target(target)?;
-        let size = checked_size(buffers)?;
+        let size = self.check_send(buffers, target)?;
         self.check_queue_is_empty()?;
         self.prepare_socket(target)?;
         datagram::send(self.fd(), buffers, target).map(|()| size)
     }
 
-    /// Sends as many of `datagrams` as the kernel takes now. Fails only if the first does not go.
+    /// Sends as many of `datagrams` as the kernel takes now. Fails if any is not allowed, or
+    /// the first does not go.
     pub fn try_send_many<D: Datagram>(
         &self,
         count: usize,
         datagram: impl Fn(usize) -> Result<D>,
     ) -> Result<usize> {
+        for index in 0..count {
+            datagram(index)?.with(|buffers, target| self.check_send(buffers, target))?;
+        }
         self.check_queue_is_empty()?;
         self.io_watcher.descriptor().map_err(|_| Error::EINVAL)?;
         let (mut batch, mut sent) = (Batch::new(self.fd()), 0);
         while sent < count {
-            let valid = (sent..count).map_while(|index| datagram(index).ok());
-            match datagram(sent).and_then(|_| self.send_some(&mut batch, valid)) {
+            match self.send_some(&mut batch, (sent..count).flat_map(&datagram)) {
                 Ok(more) => sent += more,
                 Err(error) if sent == 0 => return Err(error),
                 Err(_) => break,
@@ -188,8 +181,7 @@ impl Ref<Udp> {
         target: Option<&Address>,
         callback: UdpSendCallback,
     ) -> Result {
-        self.check_target(target)?;
-        let size = checked_size(buffers)?;
+        let size = self.check_send(buffers, target)?;
         self.prepare_socket(target)?;
         let send = memory.init(UdpSend {
             request: Request::new(RequestType::UdpSend, Outcome { size, result: Ok(()).into() }),
