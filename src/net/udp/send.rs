@@ -130,7 +130,8 @@ impl Udp {
         self.io_watcher.descriptor().map_err(|_| Error::EINVAL)?;
         let (mut batch, mut sent) = (Batch::new(self.fd()), 0);
         while sent < count {
-            match self.send_some(&mut batch, (sent..count).flat_map(&datagram)) {
+            match self.send_some(&mut batch, (sent..count).filter_map(|index| datagram(index).ok()))
+            {
                 Ok(more) => sent += more,
                 Err(error) if sent == 0 => return Err(error),
                 Err(_) => break,
