@@ -7,7 +7,7 @@ LIBRARY_DIR := $(TARGET_DIR)/release
 BUILD_DIR := $(TARGET_DIR)/make
 
 .DEFAULT_GOAL := library
-.PHONY: library test
+.PHONY: library test header
 
 library:
 	$(CARGO) build --release --locked
@@ -15,6 +15,9 @@ library:
 
 test:
 	$(CARGO) test --workspace --locked
+
+header:
+	RUV_WRITE_HEADERS=1 $(CARGO) test --locked --quiet --test headers
 
 include compat/compat.mk
 include benches/bench.mk

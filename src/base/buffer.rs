@@ -12,6 +12,8 @@ pub const MAX_TRANSFER: usize = 0x7fff_f000;
 const MAX_BUFFERS: usize = 1 << 20;
 
 /// A run of the caller's bytes, laid out as `struct iovec` is.
+///
+/// cbindgen:tag=uv_buf_t
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Buffer {

@@ -4,6 +4,8 @@ use super::{Holds, Ref};
 use std::{cell::Cell, iter, marker::PhantomData, ptr::NonNull};
 
 /// An object's place in at most one [`List`].
+///
+/// cbindgen:field-names=[next, prev]
 #[derive(Default)]
 #[repr(C)]
 pub struct Link {

@@ -103,6 +103,8 @@ impl<T> Ref<T> {
 }
 
 /// A [`Ref`] that the header shows as a pointer to const.
+///
+/// cbindgen:const
 #[repr(transparent)]
 pub struct ConstRef<T>(pub Ref<T>);
 

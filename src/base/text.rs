@@ -6,6 +6,8 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 
 /// A `const char*` from C, good for as long as the API says that the caller keeps it.
+///
+/// cbindgen:const
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Text(NonNull<c_char>);

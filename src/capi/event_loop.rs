@@ -87,6 +87,8 @@ pub extern "C-unwind" fn uv_loop_size() -> usize {
 ///
 /// # Safety
 /// `loop` is an initialised loop.
+///
+/// cbindgen:variadic
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn uv_loop_configure(
     r#loop: Ref<Loop>,

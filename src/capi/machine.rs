@@ -77,6 +77,8 @@ pub unsafe extern "C-unwind" fn uv_uptime(uptime: Option<&mut MaybeUninit<f64>>)
 /// # Safety
 /// `avg` has room for three numbers.
 /// cbindgen:ptrs-as-arrays=[[avg;3]]
+///
+/// cbindgen:ptrs-as-arrays=[[avg; 3]]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn uv_loadavg(avg: *mut f64) {
     // SAFETY: as the caller says.

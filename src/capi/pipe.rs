@@ -207,6 +207,8 @@ unsafe fn store_pair(
 ///
 /// # Safety
 /// `fds` is valid for its type and length.
+///
+/// cbindgen:ptrs-as-arrays=[[fds; 2]]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn uv_pipe(
     fds: *mut Descriptor,
@@ -221,6 +223,8 @@ pub unsafe extern "C-unwind" fn uv_pipe(
 ///
 /// # Safety
 /// `socket_vector` is valid for its type and length.
+///
+/// cbindgen:ptrs-as-arrays=[[socket_vector; 2]]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn uv_socketpair(
     r#type: c_int,

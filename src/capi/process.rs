@@ -16,6 +16,8 @@ use std::mem::MaybeUninit;
 
 bitflags::bitflags! {
     /// Options of `uv_spawn`.
+    ///
+    /// cbindgen:prefix=UV_PROCESS_
     #[derive(Clone, Copy)]
     #[repr(transparent)]
     pub struct ProcessFlags: c_uint {

@@ -11,6 +11,8 @@ use std::{mem::MaybeUninit, ptr::NonNull};
 
 bitflags! {
     /// Says which fields of `uv_thread_options_t` are set.
+    ///
+    /// cbindgen:prefix=UV_THREAD_
     #[repr(transparent)]
     pub struct ThreadCreateFlags: c_uint {
         /// None of them.

@@ -28,6 +28,8 @@ pub enum HandleType {
     /// `uv_idle_t`.
     Idle,
     /// `uv_pipe_t`.
+    ///
+    /// cbindgen:member=pipe
     NamedPipe,
     /// `uv_poll_t`.
     Poll,
@@ -144,6 +146,8 @@ pub union Spare {
 }
 
 /// What every handle starts with.
+///
+/// cbindgen:fields-macro=UV_HANDLE_FIELDS
 #[repr(C)]
 pub struct Handle {
     /// The user's own pointer. The library never changes it.
@@ -162,6 +166,8 @@ pub struct Handle {
     /// The handle's state, in libuv's bits.
     pub flags: FlagCell<Flags>,
     /// Counts up from 1 as a loop's handles are made. It sits in what C sees as padding.
+    ///
+    /// cbindgen:no-export
     serial: u32,
 }
 

@@ -54,12 +54,16 @@ pub struct ActiveRequests {
 }
 
 /// What `uv_loop_configure` can set.
+///
+/// cbindgen:prefix=UV_LOOP_
 #[derive(Clone, Copy, TryFromPrimitive)]
 #[repr(i32)]
 pub enum LoopOption {
     /// Blocks a signal while the loop sleeps. The next argument is the signal: only `SIGPROF`.
     BlockSignal,
     /// Measures the time that the loop spends waiting, for `uv_metrics_idle_time`.
+    ///
+    /// cbindgen:prefix=UV_
     MetricsIdleTime,
     /// Accepted and ignored, since this library does not use io_uring.
     UseIoUringSqpoll,

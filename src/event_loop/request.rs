@@ -55,6 +55,8 @@ impl RequestType {
 }
 
 /// What every request starts with.
+///
+/// cbindgen:fields-macro=UV_REQ_FIELDS
 #[repr(C)]
 pub struct Request<Extra = ()> {
     /// The user's own pointer. The library never changes it.

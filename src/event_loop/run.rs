@@ -6,6 +6,8 @@ use crate::trace;
 use num_enum::TryFromPrimitive;
 
 /// How long `uv_run` goes on.
+///
+/// cbindgen:prefix=UV_RUN_
 #[derive(Clone, Copy, PartialEq, TryFromPrimitive)]
 #[repr(i32)]
 pub enum RunMode {

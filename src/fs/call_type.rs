@@ -3,6 +3,8 @@
 use num_enum::{IntoPrimitive, TryFromPrimitive};
 
 /// Which call made a file request.
+///
+/// cbindgen:prefix=UV_FS_
 #[derive(Clone, Copy, IntoPrimitive, TryFromPrimitive)]
 #[repr(i32)]
 pub enum FsType {

@@ -9,6 +9,8 @@ use std::ffi::{CStr, c_int};
 
 bitflags::bitflags! {
     /// Options of `uv_fs_copyfile`.
+    ///
+    /// cbindgen:prefix=UV_FS_COPYFILE_
     #[derive(Clone, Copy)]
     #[repr(transparent)]
     pub struct CopyFlags: c_int {

@@ -16,6 +16,8 @@ use std::ffi::{CStr, c_int, c_uint};
 
 bitflags::bitflags! {
     /// Options of `uv_pipe_bind2` and `uv_pipe_connect2`.
+    ///
+    /// cbindgen:prefix=UV_PIPE_
     #[derive(Clone, Copy)]
     #[repr(transparent)]
     pub struct PipeFlags: c_uint {

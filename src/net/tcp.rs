@@ -14,6 +14,8 @@ use std::ffi::{c_int, c_uint};
 
 bitflags::bitflags! {
     /// Options of `uv_tcp_bind`.
+    ///
+    /// cbindgen:prefix=UV_TCP_
     #[derive(Clone, Copy)]
     #[repr(transparent)]
     pub struct TcpFlags: c_uint {

@@ -22,6 +22,8 @@ pub const PRIORITY_HIGH: c_int = -14;
 pub const PRIORITY_HIGHEST: c_int = -20;
 
 /// The priorities that `uv_thread_setpriority` takes.
+///
+/// cbindgen:prefix=UV_THREAD_PRIORITY_
 #[derive(Clone, Copy, TryFromPrimitive)]
 #[repr(i32)]
 pub enum ThreadPriority {

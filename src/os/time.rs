@@ -5,6 +5,8 @@ use crate::sys::clock;
 use num_enum::TryFromPrimitive;
 
 /// The clocks that `uv_clock_gettime` reads.
+///
+/// cbindgen:prefix=UV_CLOCK_
 #[derive(Clone, Copy, TryFromPrimitive)]
 #[repr(i32)]
 pub enum ClockId {
@@ -15,6 +17,8 @@ pub enum ClockId {
 }
 
 /// A time in seconds and nanoseconds.
+///
+/// cbindgen:untagged
 #[repr(C)]
 pub struct Timespec64 {
     /// Whole seconds.
@@ -24,6 +28,8 @@ pub struct Timespec64 {
 }
 
 /// A time in seconds and microseconds.
+///
+/// cbindgen:untagged
 #[repr(C)]
 pub struct Timeval64 {
     /// Whole seconds.

@@ -5,6 +5,8 @@ use crate::sys::resources;
 use std::ffi::{c_int, c_long};
 
 /// A length of time in seconds and microseconds.
+///
+/// cbindgen:untagged
 #[repr(C)]
 pub struct Timeval {
     /// Whole seconds.
@@ -14,6 +16,8 @@ pub struct Timeval {
 }
 
 /// The resources that a process or a thread has used.
+///
+/// cbindgen:untagged
 #[repr(C)]
 pub struct Rusage {
     /// Processor time spent in the program.

@@ -15,6 +15,8 @@ pub struct Pipe {
     /// Whether handles can be sent over it.
     pub ipc: Cell<c_int>,
     /// The path that it is bound to, which closing it removes.
+    ///
+    /// cbindgen:const
     pub pipe_fname: Cell<Option<OwnedText>>,
 }
 

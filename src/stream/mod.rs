@@ -22,6 +22,8 @@ use std::cell::Cell;
 use write::Write;
 
 /// What TCP, pipe and terminal handles start with.
+///
+/// cbindgen:fields-macro=UV_STREAM_FIELDS
 #[repr(C)]
 pub struct Stream {
     pub handle: Handle,

@@ -15,6 +15,8 @@ use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};
 
 /// How a terminal treats input and output.
+///
+/// cbindgen:prefix=UV_TTY_MODE_
 #[derive(Clone, Copy, Default, PartialEq, TryFromPrimitive)]
 #[repr(i32)]
 pub enum TtyMode {
@@ -30,6 +32,8 @@ pub enum TtyMode {
 }
 
 /// Whether a Windows console understands escape sequences.
+///
+/// cbindgen:prefix=UV_TTY_
 #[derive(Clone, Copy)]
 #[repr(i32)]
 #[expect(dead_code, reason = "only the header needs the variants")]

@@ -18,6 +18,8 @@ use std::{cell::Cell, ffi::c_uint};
 
 bitflags::bitflags! {
     /// Options of a UDP handle, and facts about a datagram that it received.
+    ///
+    /// cbindgen:prefix=UV_UDP_
     #[derive(Clone, Copy)]
     #[repr(transparent)]
     pub struct UdpFlags: c_uint {

@@ -8,6 +8,8 @@ use std::ffi::{CStr, c_long};
 use std::mem::MaybeUninit;
 
 /// A time, as seconds and nanoseconds since 1970.
+///
+/// cbindgen:untagged
 #[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Timespec {
@@ -18,6 +20,8 @@ pub struct Timespec {
 }
 
 /// What `stat` says of a file, the same on every platform.
+///
+/// cbindgen:untagged
 #[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Stat {
@@ -56,6 +60,8 @@ pub struct Stat {
 }
 
 /// The types of directory entry, and of file.
+///
+/// cbindgen:prefix=UV_DIRENT_
 #[derive(Clone, Copy, PartialEq)]
 #[repr(i32)]
 pub enum FileType {

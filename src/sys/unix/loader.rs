@@ -14,6 +14,8 @@ unsafe extern "C-unwind" {
 pub struct Refused;
 
 /// A shared library.
+///
+/// cbindgen:untagged
 #[repr(C)]
 pub struct SharedLibrary {
     /// What `dlopen` gave, or NULL.

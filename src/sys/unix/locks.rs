@@ -195,6 +195,8 @@ impl PosixCondition {
 }
 
 /// A place where a fixed number of threads wait for each other.
+///
+/// cbindgen:no-export
 #[repr(transparent)]
 pub struct PosixBarrier(UnsafeCell<libc::pthread_barrier_t>);
 
