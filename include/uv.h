@@ -888,7 +888,9 @@ struct uv_dir_s {
   /** How many entries that has room for. */
   size_t nentries;
   /** The library's own. */
-  void *state[5];
+  void *reserved[4];
+  /** The library's own. */
+  void *unused;
 };
 
 /** One name in a folder. */

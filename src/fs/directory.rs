@@ -29,7 +29,8 @@ pub struct Directory {
     pub dirents: Cell<*mut Dirent>,
     /// How many entries that has room for.
     pub nentries: Cell<usize>,
-    state: Private<State, 5>,
+    reserved: Private<State, 4>,
+    unused: Private<(), 1>,
 }
 
 #[derive(Default)]
@@ -45,11 +46,12 @@ impl Directory {
         let memory = Owned::new(Self {
             dirents: ptr::null_mut::<Dirent>().into(),
             nentries: 0.into(),
-            state: Private::default(),
+            reserved: Private::default(),
+            unused: Private::default(),
         })?;
         let directory = memory.get();
-        directory.state.folder.set(Some(folder));
-        directory.state.memory.set(Some(memory));
+        directory.reserved.folder.set(Some(folder));
+        directory.reserved.memory.set(Some(memory));
         Ok(directory)
     }
 
@@ -57,9 +59,9 @@ impl Directory {
     pub(super) fn read(&self, entries: Entries) -> Result<Owned<Listing>> {
         // All memory is taken before the names that it is for, which cannot be put back.
         let mut listing = Owned::new(Listing::default())?;
-        let mut folder = self.state.folder.take().ok_or(Error::EINVAL)?;
+        let mut folder = self.reserved.folder.take().ok_or(Error::EINVAL)?;
         let result = listing.read(&mut folder, entries.len());
-        self.state.folder.set(Some(folder));
+        self.reserved.folder.set(Some(folder));
         if listing.len() == 0 {
             result?;
         }
@@ -73,8 +75,8 @@ impl Directory {
 
 impl Ref<Directory> {
     pub(super) fn close(self) {
-        self.state.folder.take();
-        let memory = self.state.memory.take();
+        self.reserved.folder.take();
+        let memory = self.reserved.memory.take();
         drop(memory);
     }
 }
@@ -146,9 +148,9 @@ impl FsRequest {
         if let Some(error) = Error::from_code(self.result.get().min(0) as i32) {
             return Err(error);
         }
-        let product = self.state.product.take();
+        let product = self.reserved.product.take();
         let Product::Listing(listing) = &product else {
-            self.state.product.set(product);
+            self.reserved.product.set(product);
             return Err(Error::EOF);
         };
         let Some(name) = listing.names.get(listing.next.replace(listing.next.get() + 1)) else {
@@ -156,7 +158,7 @@ impl FsRequest {
             return Err(Error::EOF);
         };
         let entry = listing.entry(name);
-        self.state.product.set(product);
+        self.reserved.product.set(product);
         Ok(entry)
     }
 }
