@@ -1,7 +1,7 @@
 //! Conversions between C's conventions and Rust's.
 
 use crate::base::buffer::Buffer;
-use crate::base::{Error, Packed, Result, status};
+use crate::base::{Error, Packed, Result, Text, status};
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::{mem::MaybeUninit, ptr::NonNull, slice};
 
@@ -119,6 +119,14 @@ impl<'a> SizedText<'a> {
         }
         *self.size = text.len();
         Ok(())
+    }
+
+    /// As [`Self::put`] for the path of a handle, which has none while it is stopped.
+    pub fn put_if_any(self, path: Option<Text>) -> Result {
+        match path {
+            Some(path) => self.put(path.to_bytes()),
+            None => self.fail(Error::EINVAL),
+        }
     }
 
     /// Stores a size of 0, as some getters do when they fail with `error`.

@@ -8,6 +8,7 @@ use crate::event_loop::Loop;
 use crate::event_loop::handle::{CloseCallback, Flags, Handle, HandleType};
 use crate::event_loop::hooks::{Check, Idle, Prepare};
 use crate::event_loop::{poll::Poll, timer::Timer, wake::Async};
+use crate::fs::{event::FsEvent, poll::FsPoll};
 use crate::net::udp::Udp;
 use crate::process::{reap::Process, signal::Signal};
 use crate::stream::{Stream, ipc::Pipe, tty::Tty};
@@ -23,6 +24,8 @@ fn release(handle: Ref<Handle>) -> Option<()> {
     match handle.kind() {
         HandleType::Async => handle.downcast::<Async>()?.close(),
         HandleType::Check => handle.downcast::<Check>()?.stop(),
+        HandleType::FsEvent => handle.downcast::<FsEvent>()?.stop(),
+        HandleType::FsPoll => handle.downcast::<FsPoll>()?.stop(),
         HandleType::Idle => handle.downcast::<Idle>()?.stop(),
         HandleType::NamedPipe => handle.downcast::<Pipe>()?.unlink(),
         HandleType::Poll => handle.downcast::<Poll>()?.stop(),
@@ -75,7 +78,9 @@ pub unsafe extern "C-unwind" fn uv_close(handle: Ref<Handle>, close_cb: CloseCal
         handle.flags.insert(Flags::CLOSING);
         handle.close_cb.set(close_cb);
         release(handle);
-        handle.queue_close();
+        if !handle.downcast::<FsPoll>().is_some_and(|poll| poll.is_winding_down()) {
+            handle.queue_close();
+        }
     }
 }
 

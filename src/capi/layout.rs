@@ -3,6 +3,7 @@
 use crate::base::inbox::Chain;
 use crate::base::{Extends, Holds, Link};
 use crate::event_loop::Loop;
+use crate::event_loop::alarm::Alarm;
 use crate::event_loop::handle::{Handle, HandleType};
 use crate::event_loop::hooks::{Check, Hook, Idle, Phase, Prepare};
 use crate::event_loop::io::{self, Changed, Deferred, Watcher};
@@ -12,6 +13,9 @@ use crate::event_loop::request::{Request, RequestType};
 use crate::event_loop::timer::{self, Timer};
 use crate::event_loop::{hooks, wake::Async};
 use crate::fs::directory::Directory;
+use crate::fs::event::watches::{Subscription, Watches};
+use crate::fs::event::{FsEvent, Session};
+use crate::fs::poll::{FsPoll, Spell};
 use crate::fs::request::FsRequest;
 use crate::net::dns::{AddressLookup, NameLookup};
 use crate::net::tcp::Tcp;
@@ -49,9 +53,13 @@ holds! {
     }
     Note { Chain: chain; }
     Job { Note: note; }
+    Alarm { Timer: timer; }
+    Subscription { Link: link; }
 
     Async { Handle: handle; Note: note; }
     Check { Handle: handle; Link: state => hooks::State<hooks::CheckPhase>, link; }
+    FsEvent { Handle: handle; }
+    FsPoll { Handle: handle; }
     Idle { Handle: handle; Link: state => hooks::State<hooks::IdlePhase>, link; }
     Pipe { Handle: stream.handle; Stream: stream; }
     Poll { Handle: handle; Watcher: io_watcher; }
@@ -75,6 +83,10 @@ holds! {
     Children { Signal: watcher; }
     Listeners { Timer: rest; }
     Signals { Note: bell; }
+    Watches { Watcher: watcher; }
+
+    Session { Subscription: subscription; }
+    Spell { Alarm: alarm; Job: request.reserved; Link: link; }
 }
 
 /// States which tags mark the start of each type.
@@ -91,6 +103,7 @@ macro_rules! extends {
 }
 
 extends!(Handle, HandleType:
+    Alarm = UnknownHandle, FsEvent = FsEvent, FsPoll = FsPoll,
     Async = Async, Pipe = NamedPipe, Poll = Poll, Process = Process, Signal = Signal,
     Stream = NamedPipe | Tcp | Tty, Tcp = Tcp, Timer = Timer, Tty = Tty, Udp = Udp
 );
@@ -122,6 +135,8 @@ check_layout! {
     Handle = HANDLE, r#type at 16, close_cb at 24, handle_queue at 32, flags at 88;
     Async = ASYNC;
     Check = HOOK;
+    FsEvent = FS_EVENT, path at 96;
+    FsPoll = FS_POLL;
     Idle = HOOK;
     Pipe = PIPE, ipc at 248, pipe_fname at 256;
     Poll = POLL, io_watcher.fd at 152;

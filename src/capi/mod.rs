@@ -10,6 +10,8 @@ mod environment;
 mod errors;
 mod event_loop;
 mod fs;
+mod fs_event;
+mod fs_poll;
 mod fs_request;
 mod handle;
 mod hooks;

@@ -3,6 +3,7 @@
 //! A callback may run the loop again, or leave it by an exception or `longjmp`. So every batch that
 //! is being worked through is kept in the loop, never on the stack, and the next run finishes it.
 
+pub mod alarm;
 pub mod handle;
 pub mod hooks;
 pub mod io;

@@ -38,7 +38,8 @@ impl Loop {
     pub(super) fn fork_services(&self) -> Result {
         let step =
             |index: usize| self.core().services.0.borrow().get(index).map(|entry| entry.after_fork);
-        (0..).map_while(step).try_for_each(|after_fork| after_fork(self))
+        // One that fails must not leave the others sharing kernel objects with the parent.
+        (0..).map_while(step).map(|after_fork| after_fork(self)).fold(Ok(()), Result::and)
     }
 
     /// The newest goes first, since it may rely on an older one.

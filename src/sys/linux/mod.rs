@@ -13,3 +13,4 @@ pub mod poller;
 pub mod scheduling;
 pub mod system;
 pub mod transfer;
+pub mod watcher;
