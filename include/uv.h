@@ -127,6 +127,8 @@ extern "C" {
 #define UV_HANDLE_TYPE_MAP(XX) \
   XX(ASYNC, async) \
   XX(CHECK, check) \
+  XX(FS_EVENT, fs_event) \
+  XX(FS_POLL, fs_poll) \
   XX(HANDLE, handle) \
   XX(IDLE, idle) \
   XX(NAMED_PIPE, pipe) \
@@ -252,6 +254,8 @@ typedef struct uv_cpu_info_s uv_cpu_info_t;
 typedef struct uv_dir_s uv_dir_t;
 typedef struct uv_dirent_s uv_dirent_t;
 typedef struct uv_env_item_s uv_env_item_t;
+typedef struct uv_fs_event_s uv_fs_event_t;
+typedef struct uv_fs_poll_s uv_fs_poll_t;
 typedef struct uv_fs_s uv_fs_t;
 typedef struct uv_getaddrinfo_s uv_getaddrinfo_t;
 typedef struct uv_getnameinfo_s uv_getnameinfo_t;
@@ -356,6 +360,24 @@ typedef enum {
   /** A block device. */
   UV_DIRENT_BLOCK
 } uv_dirent_type_t;
+
+/** What a watcher's callback is told of. */
+enum uv_fs_event {
+  /** The name was made, deleted or moved. */
+  UV_RENAME = 1,
+  /** The file was written, or its metadata changed. */
+  UV_CHANGE = 2
+};
+
+/** Flags for `uv_fs_event_start`. */
+enum uv_fs_event_flags {
+  /** Accepted and ignored. */
+  UV_FS_EVENT_WATCH_ENTRY = 1,
+  /** Accepted and ignored. */
+  UV_FS_EVENT_STAT = 2,
+  /** Watches every folder below as well. Symbolic links are not followed. */
+  UV_FS_EVENT_RECURSIVE = 4
+};
 
 /** Which call made a file request. */
 typedef enum {
@@ -682,6 +704,62 @@ typedef void (*uv_free_func)(void *ptr);
 /** Called once a file request is over. */
 typedef void (*uv_fs_cb)(uv_fs_t *req);
 
+/**
+ * Called with a name, relative to the watched folder, and a mask of `uv_fs_event`. A NULL name
+ * with a status of 0 means that changes were lost, so that anything may have changed.
+ */
+typedef void (*uv_fs_event_cb)(uv_fs_event_t *handle, const char *filename, int events, int status);
+
+/** A time, as seconds and nanoseconds since 1970. */
+typedef struct {
+  /** Seconds. */
+  long tv_sec;
+  /** Nanoseconds. */
+  long tv_nsec;
+} uv_timespec_t;
+
+/** What `stat` says of a file, the same on every platform. */
+typedef struct {
+  /** The device that holds the file. */
+  uint64_t st_dev;
+  /** Its type and permissions. */
+  uint64_t st_mode;
+  /** How many names it has. */
+  uint64_t st_nlink;
+  /** Its owner. */
+  uint64_t st_uid;
+  /** Its group. */
+  uint64_t st_gid;
+  /** The device that it stands for, if it is one. */
+  uint64_t st_rdev;
+  /** Its number on its device. */
+  uint64_t st_ino;
+  /** Its size in bytes. */
+  uint64_t st_size;
+  /** The best size for reads and writes. */
+  uint64_t st_blksize;
+  /** How many blocks of 512 bytes it takes. */
+  uint64_t st_blocks;
+  /** Zero on Linux. */
+  uint64_t st_flags;
+  /** Zero on Linux. */
+  uint64_t st_gen;
+  /** When it was last read. */
+  uv_timespec_t st_atim;
+  /** When it was last written. */
+  uv_timespec_t st_mtim;
+  /** When it or its metadata last changed. */
+  uv_timespec_t st_ctim;
+  /** When it was made, where that is recorded. */
+  uv_timespec_t st_birthtim;
+} uv_stat_t;
+
+/** Called when the metadata has changed, or with an error that differs from the last result. */
+typedef void (*uv_fs_poll_cb)(uv_fs_poll_t *handle,
+                              int status,
+                              const uv_stat_t *prev,
+                              const uv_stat_t *curr);
+
 /** Called with the addresses, which `uv_freeaddrinfo` releases, or with an error. */
 typedef void (*uv_getaddrinfo_cb)(uv_getaddrinfo_t *req, int status, struct addrinfo *res);
 
@@ -909,49 +987,23 @@ struct uv_env_item_s {
   char *value;
 };
 
-/** A time, as seconds and nanoseconds since 1970. */
-typedef struct {
-  /** Seconds. */
-  long tv_sec;
-  /** Nanoseconds. */
-  long tv_nsec;
-} uv_timespec_t;
+/** Watches a file or folder for changes. */
+struct uv_fs_event_s {
+  UV_HANDLE_FIELDS
+  /** What `uv_fs_event_start` was given; NULL while stopped. */
+  const char *path;
+  /** The callback. */
+  uv_fs_event_cb cb;
+  /** The library's own. */
+  void *session[3];
+};
 
-/** What `stat` says of a file, the same on every platform. */
-typedef struct {
-  /** The device that holds the file. */
-  uint64_t st_dev;
-  /** Its type and permissions. */
-  uint64_t st_mode;
-  /** How many names it has. */
-  uint64_t st_nlink;
-  /** Its owner. */
-  uint64_t st_uid;
-  /** Its group. */
-  uint64_t st_gid;
-  /** The device that it stands for, if it is one. */
-  uint64_t st_rdev;
-  /** Its number on its device. */
-  uint64_t st_ino;
-  /** Its size in bytes. */
-  uint64_t st_size;
-  /** The best size for reads and writes. */
-  uint64_t st_blksize;
-  /** How many blocks of 512 bytes it takes. */
-  uint64_t st_blocks;
-  /** Zero on Linux. */
-  uint64_t st_flags;
-  /** Zero on Linux. */
-  uint64_t st_gen;
-  /** When it was last read. */
-  uv_timespec_t st_atim;
-  /** When it was last written. */
-  uv_timespec_t st_mtim;
-  /** When it or its metadata last changed. */
-  uv_timespec_t st_ctim;
-  /** When it was made, where that is recorded. */
-  uv_timespec_t st_birthtim;
-} uv_stat_t;
+/** Watches a path by polling it, which works on any file system. */
+struct uv_fs_poll_s {
+  UV_HANDLE_FIELDS
+  /** The library's own. */
+  void *spells;
+};
 
 /** A request to the file system. */
 struct uv_fs_s {
@@ -1405,6 +1457,8 @@ struct uv_write_s {
 union uv_any_handle {
   uv_async_t async;
   uv_check_t check;
+  uv_fs_event_t fs_event;
+  uv_fs_poll_t fs_poll;
   uv_handle_t handle;
   uv_idle_t idle;
   uv_pipe_t pipe;
@@ -1927,6 +1981,59 @@ UV_EXTERN int uv_fs_readdir(uv_loop_t *loop, uv_fs_t *req, uv_dir_t *dir, uv_fs_
 
 /** Closes a folder and frees `dir`. */
 UV_EXTERN int uv_fs_closedir(uv_loop_t *loop, uv_fs_t *req, uv_dir_t *dir, uv_fs_cb cb);
+
+/* ----------------------------------------------------------------------------------------------
+ * `uv_fs_event_t`.
+ * ---------------------------------------------------------------------------------------------- */
+
+/** Makes a stopped file watcher. */
+UV_EXTERN int uv_fs_event_init(uv_loop_t *loop, uv_fs_event_t *handle);
+
+/**
+ * Watches a file, or a folder and its entries. `flags` is a mask of `uv_fs_event_flags`. Gives
+ * `UV_EINVAL` if the handle is active, and `UV_ENOSPC` at the user's limit of watches.
+ */
+UV_EXTERN
+int uv_fs_event_start(uv_fs_event_t *handle,
+                      uv_fs_event_cb cb,
+                      const char *path,
+                      unsigned int flags);
+
+/** Stops the handle, if it is active. Its callback is not called again. */
+UV_EXTERN int uv_fs_event_stop(uv_fs_event_t *handle);
+
+/**
+ * Stores the path that the handle was started with, and its length. Gives `UV_ENOBUFS` and the
+ * size that is needed if it does not fit, and `UV_EINVAL` if the handle is stopped.
+ */
+UV_EXTERN int uv_fs_event_getpath(uv_fs_event_t *handle, char *buffer, size_t *size);
+
+/* ----------------------------------------------------------------------------------------------
+ * `uv_fs_poll_t`.
+ * ---------------------------------------------------------------------------------------------- */
+
+/** Makes a stopped file poller. */
+UV_EXTERN int uv_fs_poll_init(uv_loop_t *loop, uv_fs_poll_t *handle);
+
+/**
+ * Reads the metadata of `path` on the thread pool every `interval` milliseconds, and calls back
+ * when it has changed. An error is reported once, and polling goes on. Does nothing if the handle
+ * is active.
+ */
+UV_EXTERN
+int uv_fs_poll_start(uv_fs_poll_t *handle,
+                     uv_fs_poll_cb poll_cb,
+                     const char *path,
+                     unsigned int interval);
+
+/** Stops the handle, if it is active. Its callback is not called again. */
+UV_EXTERN int uv_fs_poll_stop(uv_fs_poll_t *handle);
+
+/**
+ * Stores the path that the handle was started with, and its length. Gives `UV_ENOBUFS` and the
+ * size that is needed if it does not fit, and `UV_EINVAL` if the handle is stopped.
+ */
+UV_EXTERN int uv_fs_poll_getpath(uv_fs_poll_t *handle, char *buffer, size_t *size);
 
 /* ----------------------------------------------------------------------------------------------
  * `uv_fs_t`: reading its results, and cleaning it up.

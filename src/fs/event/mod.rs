@@ -29,6 +29,7 @@ bitflags::bitflags! {
 
 bitflags::bitflags! {
     /// Flags for `uv_fs_event_start`.
+    /// cbindgen:prefix=UV_FS_EVENT_
     #[derive(Clone, Copy)]
     #[repr(transparent)]
     pub struct FsEventFlags: u32 {
