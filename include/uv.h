@@ -853,7 +853,7 @@ struct uv__io_s {
   int fd;
 };
 
-/** An object's place in at most one `List`. */
+/** An object's place in at most one list. */
 struct uv__queue {
   struct uv__queue *next;
   struct uv__queue *prev;
@@ -1963,8 +1963,8 @@ UV_EXTERN int uv_fs_mkstemp(uv_loop_t *loop, uv_fs_t *req, const char *tpl, uv_f
 UV_EXTERN int uv_fs_rmdir(uv_loop_t *loop, uv_fs_t *req, const char *path, uv_fs_cb cb);
 
 /**
- * Lists a folder in order, without `.` and `..`, for `uv_fs_scandir_next`. The result is the number
- * of names. The flags are unused.
+ * Lists a folder in order, without `.` and `..`, for `uv_fs_scandir_next`. The result is the
+ * number of names. The flags are unused.
  */
 UV_EXTERN
 int uv_fs_scandir(uv_loop_t *loop,
@@ -2134,11 +2134,10 @@ UV_EXTERN void uv_print_active_handles(uv_loop_t *loop, FILE *stream);
 UV_EXTERN int uv_idle_init(uv_loop_t *loop, uv_idle_t *idle);
 
 /**
- * Has `cb` run once a turn, and keeps the loop from sleeping. Does nothing if it is started already.
+ * Has `cb` run once a turn, and keeps the loop from sleeping. Does nothing if it is started
+ * already.
  */
-UV_EXTERN
-int uv_idle_start(uv_idle_t *idle,
-                  uv_idle_cb cb);
+UV_EXTERN int uv_idle_start(uv_idle_t *idle, uv_idle_cb cb);
 
 /** Stops the idle handle. */
 UV_EXTERN int uv_idle_stop(uv_idle_t *idle);
@@ -2380,8 +2379,8 @@ UV_EXTERN int uv_pipe_open(uv_pipe_t *handle, int file);
 UV_EXTERN int uv_pipe_bind(uv_pipe_t *handle, const char *name);
 
 /**
- * As `uv_pipe_bind`, with a length, so that the name can be an abstract one that starts with a NUL.
- * With `UV_PIPE_NO_TRUNCATE`, a name that is too long gives `UV_EINVAL`.
+ * As `uv_pipe_bind`, with a length, so that the name can be an abstract one that starts with a
+ * NUL. With `UV_PIPE_NO_TRUNCATE`, a name that is too long gives `UV_EINVAL`.
  */
 UV_EXTERN
 int uv_pipe_bind2(uv_pipe_t *handle,
@@ -2410,12 +2409,10 @@ int uv_pipe_connect2(uv_connect_t *req,
 
 /**
  * The socket's own name. `*size` is the room in `buffer` and becomes the length, or with
- * `UV_ENOBUFS` the room that is needed. An abstract name starts with a NUL, and does not end with one.
+ * `UV_ENOBUFS` the room that is needed. An abstract name starts with a NUL, and does not end with
+ * one.
  */
-UV_EXTERN
-int uv_pipe_getsockname(const uv_pipe_t *handle,
-                        char *buffer,
-                        size_t *size);
+UV_EXTERN int uv_pipe_getsockname(const uv_pipe_t *handle, char *buffer, size_t *size);
 
 /** As `uv_pipe_getsockname`, for the peer's name. */
 UV_EXTERN int uv_pipe_getpeername(const uv_pipe_t *handle, char *buffer, size_t *size);
@@ -2681,12 +2678,10 @@ UV_EXTERN int uv_tcp_open(uv_tcp_t *handle, int sock);
 UV_EXTERN int uv_tcp_nodelay(uv_tcp_t *handle, int enable);
 
 /**
- * Turns keep-alive on, with the first probe after `delay` seconds and ten more a second apart, or off.
+ * Turns keep-alive on, with the first probe after `delay` seconds and ten more a second apart, or
+ * off.
  */
-UV_EXTERN
-int uv_tcp_keepalive(uv_tcp_t *handle,
-                     int enable,
-                     unsigned int delay);
+UV_EXTERN int uv_tcp_keepalive(uv_tcp_t *handle, int enable, unsigned int delay);
 
 /** Turns keep-alive on, with `cnt` probes `intvl` seconds apart after `idle` seconds, or off. */
 UV_EXTERN
@@ -2882,13 +2877,14 @@ UV_EXTERN uv_handle_type uv_guess_handle(int file);
 UV_EXTERN int uv_udp_init(uv_loop_t *loop, uv_udp_t *handle);
 
 /**
- * As `uv_udp_init`, with a socket made now if `flags` has `AF_INET` or `AF_INET6`. It may also have
- * `UV_UDP_RECVMMSG`.
+ * As `uv_udp_init`, with a socket made now if `flags` has `AF_INET` or `AF_INET6`. It may also
+ * have `UV_UDP_RECVMMSG`.
  */
 UV_EXTERN int uv_udp_init_ex(uv_loop_t *loop, uv_udp_t *handle, unsigned int flags);
 
 /**
- * Gives the handle an existing datagram socket, which becomes non-blocking and gets `SO_REUSEADDR`.
+ * Gives the handle an existing datagram socket, which becomes non-blocking and gets
+ * `SO_REUSEADDR`.
  */
 UV_EXTERN int uv_udp_open(uv_udp_t *handle, int sock);
 
@@ -2940,8 +2936,8 @@ UV_EXTERN int uv_udp_set_broadcast(uv_udp_t *handle, int on);
 UV_EXTERN int uv_udp_set_ttl(uv_udp_t *handle, int ttl);
 
 /**
- * Sends `bufs` as one datagram, after every earlier one. `addr` is NULL if, and only if, the socket
- * is connected. The bytes must stay until the callback runs, which is never from this call.
+ * Sends `bufs` as one datagram, after every earlier one. `addr` is NULL if, and only if, the
+ * socket is connected. The bytes must stay until the callback runs, which is never from this call.
  */
 UV_EXTERN
 int uv_udp_send(uv_udp_send_t *req,
@@ -2952,7 +2948,8 @@ int uv_udp_send(uv_udp_send_t *req,
                 uv_udp_send_cb send_cb);
 
 /**
- * Sends one datagram now, and returns its size. Gives `UV_EAGAIN` if it cannot go, or a send is queued.
+ * Sends one datagram now, and returns its size. Gives `UV_EAGAIN` if it cannot go, or a send is
+ * queued.
  */
 UV_EXTERN
 int uv_udp_try_send(uv_udp_t *handle,
@@ -2961,8 +2958,8 @@ int uv_udp_try_send(uv_udp_t *handle,
                     const struct sockaddr *addr);
 
 /**
- * Sends up to `count` datagrams now, in order, and returns how many went. Gives an error only if one
- * is not allowed or the first did not go. `flags` must be 0.
+ * Sends up to `count` datagrams now, in order, and returns how many went. Gives an error only if
+ * one is not allowed or the first did not go. `flags` must be 0.
  */
 UV_EXTERN
 int uv_udp_try_send2(uv_udp_t *handle,

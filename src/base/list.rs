@@ -3,7 +3,7 @@
 use super::{Holds, Ref};
 use std::{cell::Cell, iter, marker::PhantomData, ptr::NonNull};
 
-/// An object's place in at most one [`List`].
+/// An object's place in at most one list.
 ///
 /// cbindgen:field-names=[next, prev]
 #[derive(Default)]

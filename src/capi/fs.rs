@@ -575,8 +575,8 @@ pub unsafe extern "C-unwind" fn uv_fs_rmdir(
     Common(r#loop, req, cb).run(FsType::Rmdir, Operation::RemoveFolder, &[path])
 }
 
-/// Lists a folder in order, without `.` and `..`, for `uv_fs_scandir_next`. The result is the number
-/// of names. The flags are unused.
+/// Lists a folder in order, without `.` and `..`, for `uv_fs_scandir_next`. The result is the
+/// number of names. The flags are unused.
 ///
 /// # Safety
 /// `req` stays in place until it is over, and each path is NUL-terminated.

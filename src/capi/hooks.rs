@@ -19,7 +19,8 @@ pub unsafe extern "C-unwind" fn uv_idle_init(r#loop: Ref<Loop>, idle: Uninit<Idl
     0
 }
 
-/// Has `cb` run once a turn, and keeps the loop from sleeping. Does nothing if it is started already.
+/// Has `cb` run once a turn, and keeps the loop from sleeping. Does nothing if it is started
+/// already.
 ///
 /// # Safety
 /// `idle` is initialised.

@@ -59,8 +59,8 @@ pub unsafe extern "C-unwind" fn uv_pipe_bind(handle: Ref<Pipe>, name: Option<Tex
     attempt(|| handle.bind(&pipe::address(required(name)?.to_bytes(), 0)?))
 }
 
-/// As `uv_pipe_bind`, with a length, so that the name can be an abstract one that starts with a NUL.
-/// With `UV_PIPE_NO_TRUNCATE`, a name that is too long gives `UV_EINVAL`.
+/// As `uv_pipe_bind`, with a length, so that the name can be an abstract one that starts with a
+/// NUL. With `UV_PIPE_NO_TRUNCATE`, a name that is too long gives `UV_EINVAL`.
 ///
 /// # Safety
 /// `handle` is initialised; `name` is valid for its type and length.
@@ -119,7 +119,8 @@ fn store_name(address: Result<Address>, out: Result<SizedText>) -> c_int {
 }
 
 /// The socket's own name. `*size` is the room in `buffer` and becomes the length, or with
-/// `UV_ENOBUFS` the room that is needed. An abstract name starts with a NUL, and does not end with one.
+/// `UV_ENOBUFS` the room that is needed. An abstract name starts with a NUL, and does not end with
+/// one.
 ///
 /// # Safety
 /// `handle` is initialised; `buffer` is valid for its type and length; `size` is writable.

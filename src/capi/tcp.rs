@@ -55,7 +55,8 @@ pub unsafe extern "C-unwind" fn uv_tcp_nodelay(handle: Ref<Tcp>, enable: c_int) 
     handle.set_no_delay(enable != 0).code()
 }
 
-/// Turns keep-alive on, with the first probe after `delay` seconds and ten more a second apart, or off.
+/// Turns keep-alive on, with the first probe after `delay` seconds and ten more a second apart, or
+/// off.
 ///
 /// # Safety
 /// `handle` is initialised.

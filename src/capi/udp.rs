@@ -25,8 +25,8 @@ pub unsafe extern "C-unwind" fn uv_udp_init(r#loop: Ref<Loop>, handle: Uninit<Ud
     Udp::init(handle, r#loop, None, false).code()
 }
 
-/// As `uv_udp_init`, with a socket made now if `flags` has `AF_INET` or `AF_INET6`. It may also have
-/// `UV_UDP_RECVMMSG`.
+/// As `uv_udp_init`, with a socket made now if `flags` has `AF_INET` or `AF_INET6`. It may also
+/// have `UV_UDP_RECVMMSG`.
 ///
 /// # Safety
 /// `loop` is an initialised loop; `handle` is writable and unused, and stays in place until done
@@ -41,7 +41,8 @@ pub unsafe extern "C-unwind" fn uv_udp_init_ex(
     attempt(|| Udp::init(handle, r#loop, family(flags, batched)?, flags & batched != 0))
 }
 
-/// Gives the handle an existing datagram socket, which becomes non-blocking and gets `SO_REUSEADDR`.
+/// Gives the handle an existing datagram socket, which becomes non-blocking and gets
+/// `SO_REUSEADDR`.
 ///
 /// # Safety
 /// `handle` is initialised.
@@ -211,8 +212,8 @@ pub unsafe extern "C-unwind" fn uv_udp_set_ttl(handle: Ref<Udp>, ttl: c_int) -> 
     handle.set_hops(ttl).code()
 }
 
-/// Sends `bufs` as one datagram, after every earlier one. `addr` is NULL if, and only if, the socket
-/// is connected. The bytes must stay until the callback runs, which is never from this call.
+/// Sends `bufs` as one datagram, after every earlier one. `addr` is NULL if, and only if, the
+/// socket is connected. The bytes must stay until the callback runs, which is never from this call.
 ///
 /// # Safety
 /// `req` is writable and unused, and stays in place until done with; `handle` is initialised;
@@ -231,7 +232,8 @@ pub unsafe extern "C-unwind" fn uv_udp_send(
     attempt(|| handle.send(req, buffers, target?.as_ref(), send_cb))
 }
 
-/// Sends one datagram now, and returns its size. Gives `UV_EAGAIN` if it cannot go, or a send is queued.
+/// Sends one datagram now, and returns its size. Gives `UV_EAGAIN` if it cannot go, or a send is
+/// queued.
 ///
 /// # Safety
 /// `handle` is initialised; `bufs` and `addr` are valid for its type and length.
@@ -247,8 +249,8 @@ pub unsafe extern "C-unwind" fn uv_udp_try_send(
     attempt(|| handle.try_send(buffers, target?.as_ref()))
 }
 
-/// Sends up to `count` datagrams now, in order, and returns how many went. Gives an error only if one
-/// is not allowed or the first did not go. `flags` must be 0.
+/// Sends up to `count` datagrams now, in order, and returns how many went. Gives an error only if
+/// one is not allowed or the first did not go. `flags` must be 0.
 ///
 /// # Safety
 /// `handle` is initialised; `bufs`, `nbufs` and `addrs` are valid for its type and length.
