@@ -148,9 +148,9 @@ impl FsRequest {
         if let Some(error) = Error::from_code(self.result.get().min(0) as i32) {
             return Err(error);
         }
-        let product = self.reserved.product.take();
+        let product = self.state.product.take();
         let Product::Listing(listing) = &product else {
-            self.reserved.product.set(product);
+            self.state.product.set(product);
             return Err(Error::EOF);
         };
         let Some(name) = listing.names.get(listing.next.replace(listing.next.get() + 1)) else {
@@ -158,7 +158,7 @@ impl FsRequest {
             return Err(Error::EOF);
         };
         let entry = listing.entry(name);
-        self.reserved.product.set(product);
+        self.state.product.set(product);
         Ok(entry)
     }
 }
