@@ -23,6 +23,8 @@ pub struct Known {
 impl Error {
     /// A file on a network share has gone. The header has no name for it.
     pub const STALE: Self = Self::from_code(-libc::ESTALE).unwrap();
+    /// The user has no more room on the disk. The header has no name for it.
+    pub const OVER_QUOTA: Self = Self::from_code(-libc::EDQUOT).unwrap();
     /// There is no such child. The header has no name for it.
     pub const NO_CHILD: Self = Self::from_code(-libc::ECHILD).unwrap();
 

@@ -68,11 +68,6 @@ impl<T> Ref<T> {
         self.0.as_ptr()
     }
 
-    /// The address, to name the object by.
-    pub fn address(self) -> usize {
-        self.0.addr().get()
-    }
-
     /// A part of this object.
     pub fn part<Part>(self) -> Ref<Part>
     where

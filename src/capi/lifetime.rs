@@ -3,7 +3,7 @@
 use crate::base::memory;
 use crate::os::title;
 use crate::sys::{child, descriptor::Descriptor};
-use crate::{pool, process};
+use crate::{pool, process, trace};
 use std::io::Write;
 
 #[used]
@@ -28,15 +28,18 @@ extern "C" fn on_load() {
     }
     // It fails only if memory is gone before `main` starts.
     let _ = child::on_fork(in_forked_child);
+    trace::read_settings();
 }
 
 extern "C" fn in_forked_child() {
     pool::forget();
     process::after_fork();
+    trace::after_fork();
 }
 
 extern "C" fn shut_down() {
     pool::exit::shut_down();
+    trace::finish();
     title::release();
 }
 

@@ -22,6 +22,7 @@ mod wheel;
 use crate::base::memory::Owned;
 use crate::base::{Error, List, Private, Ref, Result, Uninit, UserData};
 use crate::sys::{clock, poller::Poller, signal};
+use crate::trace::Track;
 use handle::{Closing, Handle};
 use hooks::{CheckPhase, Hooks, IdlePhase, PreparePhase};
 use num_enum::TryFromPrimitive;
@@ -81,6 +82,7 @@ struct State {
     io: io::Queues,
     waiting: wait::Waiting,
     metrics: metrics::Counters,
+    track: Track,
     /// The number that the last handle was given.
     last_serial: Cell<u32>,
     core: Cell<Option<Owned<Core>>>,
@@ -129,6 +131,7 @@ impl Loop {
                 io: Default::default(),
                 waiting: Default::default(),
                 metrics: Default::default(),
+                track: Track::default(),
                 last_serial: Cell::new(0),
                 core: Cell::new(Some(core)),
             }),

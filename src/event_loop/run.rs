@@ -41,6 +41,7 @@ impl Ref<Loop> {
                 break;
             }
         }
+        trace::leave(&self.state.track);
         self.stop_flag.set(0);
         self.leave_mail();
         alive
@@ -68,7 +69,8 @@ impl Ref<Loop> {
 
     #[inline(always)]
     fn phase(self, name: &'static str, run: impl FnOnce(Self)) {
-        trace::phase(self.address(), name, || run(self));
+        trace::phase(&self.state.track, name);
+        run(self);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::pool::Kind;
 use crate::pool::job::{Job, Step};
 use crate::sys::file::Target;
 use crate::sys::metadata::{self, Stat};
-use crate::trace::{self, call};
+use crate::trace::{call, job};
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 
@@ -172,7 +172,7 @@ impl Ref<Spell> {
 impl Receives<Job, Step> for Spell {
     fn receive(this: Ref<Self>, step: Step) {
         match step {
-            Step::Run { waited } => trace::job("fs_poll", waited, || {
+            Step::Run { waited } => job!("fs_poll", waited, || {
                 this.found.set(metadata::stat(Target::Path(&this.path)));
             }),
             Step::Finish(_) => this.finish(),

@@ -11,7 +11,7 @@ use crate::event_loop::Loop;
 use crate::event_loop::request::{Request, RequestType};
 use crate::pool::job::{Job, Step};
 use crate::sys::metadata::{Stat, StatFs};
-use crate::trace::{self, call};
+use crate::trace::{call, job};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::mem::{self, MaybeUninit};
@@ -214,7 +214,7 @@ impl Receives<Job, Step> for FsRequest {
     fn receive(this: Ref<Self>, step: Step) {
         match step {
             Step::Run { waited } => {
-                trace::job(this.label(), waited, || this.settle(this.perform()))
+                job!(this.label(), waited, || this.settle(this.perform()))
             }
             Step::Finish(cancellation) => {
                 if let Err(error) = cancellation {

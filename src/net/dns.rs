@@ -8,7 +8,7 @@ use crate::pool::Kind;
 use crate::pool::job::{Job, Step};
 use crate::sys::address::Address;
 use crate::sys::lookup::{self, HOST_SIZE, Hints, SERVICE_SIZE, addrinfo};
-use crate::trace::{self, call};
+use crate::trace::{call, job};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::{mem::MaybeUninit, ptr};
@@ -90,7 +90,7 @@ impl AddressLookup {
 impl Receives<Job, Step> for AddressLookup {
     fn receive(this: Ref<Self>, step: Step) {
         match step {
-            Step::Run { waited } => trace::job("getaddrinfo", waited, || {
+            Step::Run { waited } => job!("getaddrinfo", waited, || {
                 let names = this.query.names.take();
                 this.result.set(this.look_up(names[0].as_deref(), names[1].as_deref()));
                 this.query.names.set(names);
@@ -158,7 +158,7 @@ impl Receives<Job, Step> for NameLookup {
     fn receive(this: Ref<Self>, step: Step) {
         match (step, this.query.callback) {
             (Step::Run { waited }, _) => {
-                trace::job("getnameinfo", waited, || this.result.set(this.look_up()))
+                job!("getnameinfo", waited, || this.result.set(this.look_up()))
             }
             (Step::Finish(cancellation), Some(callback)) => {
                 let result = outcome(cancellation, this.result.get());

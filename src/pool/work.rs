@@ -7,7 +7,7 @@ use crate::base::{Error, Private, Receives, Ref, Result, Uninit, status};
 use crate::event_loop::Loop;
 use crate::event_loop::request::{Request, RequestType};
 use crate::os::random;
-use crate::trace::{self, call};
+use crate::trace::{self, call, job};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
@@ -37,7 +37,7 @@ impl Work {
         work: WorkCallback,
         after: AfterWorkCallback,
     ) -> Result {
-        work.ok_or(Error::EINVAL)?;
+        trace::introduce(work.ok_or(Error::EINVAL)? as usize);
         let this = memory.init(Self {
             request: Job::request::<Self>(RequestType::Work, Some(event_loop)),
             r#loop: event_loop,
@@ -53,7 +53,7 @@ impl Receives<Job, Step> for Work {
     fn receive(this: Ref<Self>, step: Step) {
         match (step, this.work_cb.get(), this.after_work_cb.get()) {
             (Step::Run { waited }, Some(work), _) => {
-                trace::job("work", waited, || call!("work", work(this)))
+                job!("work", waited, || call!("work", work(this)))
             }
             (Step::Finish(result), _, Some(after)) => call!("work", after(this, status(result))),
             _ => {}
@@ -102,7 +102,7 @@ impl Receives<Job, Step> for Random {
         let buffer = this.state.buffer;
         match (step, this.state.callback) {
             (Step::Run { waited }, _) => {
-                trace::job("random", waited, || this.state.result.set(random::fill(buffer)))
+                job!("random", waited, || this.state.result.set(random::fill(buffer)))
             }
             (Step::Finish(result), Some(callback)) => {
                 let status = status(result.and(this.state.result.get()));

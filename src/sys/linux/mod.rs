@@ -11,6 +11,7 @@ pub mod metadata;
 mod no_backtrace;
 pub mod poller;
 pub mod scheduling;
+pub mod symbols;
 pub mod system;
 pub mod transfer;
 pub mod watcher;

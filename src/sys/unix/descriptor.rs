@@ -171,13 +171,21 @@ impl Descriptor {
     }
 
     /// Writes all of our own bytes, waiting for room if need be.
-    pub fn write_all(self, mut bytes: &[u8]) -> Result {
+    pub fn write_all(self, bytes: &[u8]) -> Result {
+        self.write_all_at(bytes, None)
+    }
+
+    /// The same, at `offset` or else at the file's position.
+    pub fn write_all_at(self, mut bytes: &[u8], mut offset: Option<i64>) -> Result {
         while !bytes.is_empty() {
             // SAFETY: `bytes` outlives the call, which only reads it.
             let buffer = unsafe { Buffer::new(bytes.as_ptr().cast_mut().cast(), bytes.len()) };
-            match self.write(&[buffer], None) {
+            match self.write(&[buffer], offset) {
                 Ok(0) => return Err(Error::EIO),
-                Ok(count) => bytes = &bytes[count..],
+                Ok(count) => {
+                    bytes = &bytes[count..];
+                    offset = offset.map(|at| at + count as i64);
+                }
                 Err(Error::EAGAIN) => self.wait_until_writable()?,
                 Err(error) => return Err(error),
             }

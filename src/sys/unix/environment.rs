@@ -6,12 +6,19 @@ use std::ffi::{CStr, c_char};
 
 unsafe extern "C" {
     static mut environ: *const *mut c_char;
+    fn secure_getenv(name: *const c_char) -> *mut c_char;
 }
 
 /// The value of a variable, good until that variable changes.
 pub fn get(name: &CStr) -> Option<Text> {
     // SAFETY: `name` is NUL-terminated, and so is any result.
     unsafe { Text::from_ptr(libc::getenv(name.as_ptr())) }
+}
+
+/// As [`get`], but none in a setuid program, whose environment is a less privileged user's.
+pub fn get_if_unprivileged(name: &CStr) -> Option<Text> {
+    // SAFETY: `name` is NUL-terminated, and so is any result.
+    unsafe { Text::from_ptr(secure_getenv(name.as_ptr())) }
 }
 
 /// Adds or replaces a variable.

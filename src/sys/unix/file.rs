@@ -13,8 +13,8 @@ pub const PATH_SIZE: usize = libc::PATH_MAX as usize;
 /// Flags for [`OwnedDescriptor::open`].
 pub mod flags {
     pub use libc::{
-        O_CREAT as CREATE, O_EXCL as EXCLUSIVE, O_RDONLY as READ, O_TRUNC as TRUNCATE,
-        O_WRONLY as WRITE,
+        O_CREAT as CREATE, O_EXCL as EXCLUSIVE, O_NONBLOCK as NONBLOCKING, O_RDONLY as READ,
+        O_TRUNC as TRUNCATE, O_WRONLY as WRITE,
     };
 }
 

@@ -14,6 +14,8 @@ pub enum Limited {
     AddressSpace,
     /// The heap and other private mappings.
     Data,
+    /// How far into a file a write may go.
+    FileSize,
 }
 
 /// The soft limit in bytes, if there is one.
@@ -22,6 +24,7 @@ pub fn limit(resource: Limited) -> Option<u64> {
         Limited::Stack => libc::RLIMIT_STACK,
         Limited::AddressSpace => libc::RLIMIT_AS,
         Limited::Data => libc::RLIMIT_DATA,
+        Limited::FileSize => libc::RLIMIT_FSIZE,
     };
     let mut limits = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: `limits` is writable.

@@ -21,6 +21,7 @@ pub type ThreadEntry = Option<extern "C-unwind" fn(arg: *mut c_void)>;
 unsafe extern "C-unwind" {
     fn pthread_join(thread: libc::pthread_t, result: *mut *mut c_void) -> c_int;
     fn nanosleep(wanted: *const libc::timespec, left: *mut libc::timespec) -> c_int;
+    fn pthread_setcancelstate(state: c_int, before: *mut c_int) -> c_int;
 }
 
 /// Names a thread. As in C, it is joined or detached once, and not used after it is gone.
@@ -125,6 +126,18 @@ pub fn set_name(name: &CStr) -> Result {
     }
     // SAFETY: the last byte of `kept` is a NUL.
     check_number(unsafe { libc::pthread_setname_np(Thread::current().0, kept.as_ptr().cast()) })
+}
+
+/// Runs `body` with `pthread_cancel` put off until a later call.
+pub fn uncancellable<T>(body: impl FnOnce() -> T) -> T {
+    const DISABLE: c_int = 1;
+    let mut state = 0;
+    // SAFETY: `state` is writable.
+    unsafe { pthread_setcancelstate(DISABLE, &raw mut state) };
+    let result = body();
+    // SAFETY: as above.
+    unsafe { pthread_setcancelstate(state, &raw mut state) };
+    result
 }
 
 /// Sleeps for the whole time, whatever signals arrive.
