@@ -21,3 +21,4 @@ header:
 
 include compat/compat.mk
 include benches/bench.mk
+include examples/examples.mk
