@@ -34,24 +34,26 @@ pub struct Declarations(Vec<Declaration>);
 impl Declarations {
     pub fn new(source: &Source) -> Result<Self> {
         let mut all = Vec::new();
-        for constant in &source.constants {
-            if let Some(name) = source.spellings.get(constant.name()).filter(|name| is_own(name)) {
-                let text =
-                    source.printer.constant(name, constant.value.clone(), &constant.documentation);
-                all.push(Declaration::new(Group::Constants, name, text));
+        for (name, spelling) in &source.spellings {
+            // The system's names are in lower case, as they are in the libc crate.
+            if !is_own(spelling) || name.starts_with(char::is_lowercase) {
+                continue;
+            }
+            let constant = source.constants.iter().find(|constant| constant.name() == name);
+            match (source.types.get(name), constant) {
+                (Some(item), _) if has(item.deref().annotations(), "no-export") => {}
+                (Some(item), _) => all.push(declare(source, spelling, item)?),
+                (None, Some(Constant { value, documentation, .. })) => {
+                    let text = source.printer.constant(spelling, value.clone(), documentation);
+                    all.push(Declaration::new(Group::Constants, spelling, text));
+                }
+                (None, None) => {
+                    let problem = "is in cbindgen.toml, but is missing or has no C layout";
+                    return Err(format!("`{name}` {problem}").into());
+                }
             }
         }
-        let mut types = Vec::new();
-        for (name, item) in &source.types {
-            if let Some(spelling) = source.spellings.get(name).filter(|name| is_own(name))
-                && !has(item.deref().annotations(), "no-export")
-            {
-                types.push(declare(source, spelling, item)?);
-            }
-        }
-        types
-            .sort_by_key(|declaration| (declaration.group, bare(&declaration.spelling).to_owned()));
-        all.extend(types);
+        all.sort_by_key(|declaration| (declaration.group, bare(&declaration.spelling).to_owned()));
         Ok(Self(all))
     }
 
@@ -251,8 +253,7 @@ impl TypeList {
             let upper = variant.export_name.clone();
             let lower = value(variant.body.annotations(), "member").unwrap_or(upper.to_lowercase());
             let spelling = format!("uv_{lower}_t");
-            let mut defined = source.types.keys().filter_map(|name| source.spellings.get(name));
-            defined.any(|known| *known == spelling).then_some((upper, lower))
+            source.spellings.values().any(|known| *known == spelling).then_some((upper, lower))
         };
         Ok(Self(item.variants.iter().filter_map(entry).collect()))
     }

@@ -288,23 +288,23 @@ typedef struct uv_utsname_s uv_utsname_t;
 typedef struct uv_work_s uv_work_t;
 typedef struct uv_write_s uv_write_t;
 
-/** The lowest priority of a process. */
-#define UV_PRIORITY_LOW 19
+/** A priority above the usual one. */
+#define UV_PRIORITY_ABOVE_NORMAL -7
 
 /** A priority below the usual one. */
 #define UV_PRIORITY_BELOW_NORMAL 10
-
-/** The usual priority of a process. */
-#define UV_PRIORITY_NORMAL 0
-
-/** A priority above the usual one. */
-#define UV_PRIORITY_ABOVE_NORMAL -7
 
 /** A high priority. */
 #define UV_PRIORITY_HIGH -14
 
 /** The highest priority of a process. */
 #define UV_PRIORITY_HIGHEST -20
+
+/** The lowest priority of a process. */
+#define UV_PRIORITY_LOW 19
+
+/** The usual priority of a process. */
+#define UV_PRIORITY_NORMAL 0
 
 /** Fails with `UV_EEXIST` if the target exists. */
 #define UV_FS_COPYFILE_EXCL 1
