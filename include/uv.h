@@ -1126,7 +1126,11 @@ struct uv_loop_s {
   /** Set by `uv_stop`. */
   unsigned int stop_flag;
   /** The library's own. */
-  void *state[99];
+  void *state[94];
+  /**
+   * Unused. The size of libuv's loop follows that of a mutex, which differs between processors.
+   */
+  uv_mutex_t padding;
 };
 
 /** A loop's counters. */

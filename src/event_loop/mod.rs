@@ -21,13 +21,14 @@ mod wheel;
 
 use crate::base::memory::Owned;
 use crate::base::{Error, List, Private, Ref, Result, Uninit, UserData};
-use crate::sys::{clock, poller::Poller, signal};
+use crate::sys::{clock, locks::PosixMutex, poller::Poller, signal};
 use crate::trace::Track;
 use handle::{Closing, Handle};
 use hooks::{CheckPhase, Hooks, IdlePhase, PreparePhase};
 use num_enum::TryFromPrimitive;
 use std::cell::Cell;
 use std::ffi::{c_int, c_uint};
+use std::mem::MaybeUninit;
 
 /// An event loop. One thread at a time may use it and its handles.
 #[repr(C)]
@@ -44,7 +45,9 @@ pub struct Loop {
     internal_fields: Ref<Core>,
     /// Set by `uv_stop`.
     pub stop_flag: Cell<c_uint>,
-    state: Private<State, 99>,
+    state: Private<State, 94>,
+    /// Unused. The size of libuv's loop follows that of a mutex, which differs between processors.
+    padding: MaybeUninit<PosixMutex>,
 }
 
 /// A count of requests.
@@ -135,6 +138,7 @@ impl Loop {
                 last_serial: Cell::new(0),
                 core: Cell::new(Some(core)),
             }),
+            padding: MaybeUninit::uninit(),
         });
         event_loop.leave_mail();
         Ok(event_loop)

@@ -1,7 +1,7 @@
 //! The size in bytes of each of libuv's structs on 64-bit Linux, which binaries have built in.
 
 macro_rules! sizes {
-    ($($name:ident = $size:literal,)*) => {
+    ($($name:ident = $size:expr,)*) => {
         $(
             #[doc = concat!("The size of the ", stringify!($name), " struct.")]
             pub const $name: usize = $size;
@@ -10,7 +10,8 @@ macro_rules! sizes {
 }
 
 sizes! {
-    LOOP = 848,
+    // 848 on x86_64, and 856 on aarch64 with glibc.
+    LOOP = 808 + size_of::<libc::pthread_mutex_t>(),
     HANDLE = 96,
     ASYNC = 128,
     FS_EVENT = 136,
