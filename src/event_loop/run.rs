@@ -106,7 +106,7 @@ impl Loop {
 
     /// How many milliseconds a host may sleep on the backend descriptor; none for no limit.
     pub fn backend_timeout(&self) -> Option<u64> {
-        if self.is_busy() || self.has_unfinished_batch() || self.state.io.has_changes() {
+        if self.is_busy() || self.state.io.has_changes() {
             return Some(0);
         }
         let deadline = self.core().timers.exact_deadline(self.now())?;
