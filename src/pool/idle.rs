@@ -51,9 +51,10 @@ impl Idle {
         self.state.fetch_add(WAKING, SeqCst);
     }
 
-    /// Undoes [`Self::expect_worker`].
+    /// Undoes [`Self::expect_worker`]. A request may have counted on that thread meanwhile.
     pub fn give_up_on_worker(&self) {
         self.state.fetch_sub(WAKING, SeqCst);
+        self.notify(Cover::Free);
     }
 
     /// Counts the calling thread as working.
