@@ -22,3 +22,4 @@ header:
 include compat/compat.mk
 include benches/bench.mk
 include examples/examples.mk
+include models/models.mk
