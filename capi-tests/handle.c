@@ -377,6 +377,29 @@ static void getters_setters(void) {
   close_loop(&loop);
 }
 
+static void stop_and_unref(uv_idle_t* idle, uv_signal_t* signal) {
+  OK(uv_idle_stop(idle));
+  OK(uv_signal_stop(signal));
+  uv_ref(HANDLE(idle));
+  EQ(uv_has_ref(HANDLE(idle)), 1);
+  uv_unref(HANDLE(idle));
+  OK(uv_has_ref(HANDLE(idle)));
+}
+/* Clean-up code stops whatever it might have started, at any time. */
+static void stopping_a_stopped_handle_needs_no_loop(void) {
+  static uv_idle_t idle;
+  static uv_signal_t signal;
+  stop_and_unref(&idle, &signal);
+
+  uv_loop_t* loop = guarded(sizeof *loop);
+  OK(uv_loop_init(loop));
+  OK(uv_idle_init(loop, &idle));
+  OK(uv_signal_init(loop, &signal));
+  close_loop(loop);
+  retire(loop, sizeof *loop);
+  stop_and_unref(&idle, &signal);
+}
+
 static const struct test_case cases[] = {
   CASE(active),
   CASE(close_order),
@@ -395,5 +418,6 @@ static const struct test_case cases[] = {
   CASE(req_type_name),
   CASE(sizes_match_the_header),
   CASE(getters_setters),
+  CASE(stopping_a_stopped_handle_needs_no_loop),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

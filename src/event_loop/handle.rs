@@ -230,7 +230,10 @@ impl Handle {
         let before = counts();
         self.flags.set(flag, on);
         let change = counts().wrapping_sub(before);
-        self.r#loop.active_handles.update(|count| count.wrapping_add(change));
+        // Programs stop and unreference handles whose loop is gone, or that never had one.
+        if change != 0 {
+            self.r#loop.active_handles.update(|count| count.wrapping_add(change));
+        }
     }
 }
 

@@ -90,8 +90,9 @@ impl Ref<Signal> {
 
     /// Stops it. A signal that has been caught and not yet delivered is dropped.
     pub fn stop(self) {
-        let signals = self.handle.r#loop.existing_service::<Signals>();
-        if let (Ok(number), Some(signals)) = (Number::new(self.signum.take()), signals) {
+        if let Ok(number) = Number::new(self.signum.take())
+            && let Some(signals) = self.handle.r#loop.existing_service::<Signals>()
+        {
             catch::remove_handle(number, self.is_one_shot());
             signals.count_handle(number, -1);
             self.state.link.unlink();
