@@ -416,6 +416,50 @@ static void host_may_delete_from_the_backend_descriptor(void) {
   OK(uv_loop_close(L));
 }
 
+/* Blocks that fault once they are freed. */
+static void* guarded_malloc(size_t size) {
+  size_t* block = guarded(size + 64);
+  *block = size;
+  return block + 8;
+}
+static void guarded_free(void* memory) {
+  if (memory != NULL) retire((size_t*) memory - 8, ((size_t*) memory)[-8] + 64);
+}
+static void* guarded_calloc(size_t count, size_t size) {
+  return memset(guarded_malloc(count * size), 0, count * size);
+}
+static void* guarded_realloc(void* old, size_t size) {
+  size_t kept = old == NULL ? 0 : ((size_t*) old)[-8];
+  void* memory = guarded_malloc(size);
+  if (old != NULL) memcpy(memory, old, kept < size ? kept : size);
+  guarded_free(old);
+  return memory;
+}
+static void guard_the_heap(void) {
+  OK(uv_replace_allocator(guarded_malloc, guarded_realloc, guarded_calloc, guarded_free));
+}
+
+static void close_own_loop(uv_handle_t* h) { OK(uv_loop_close(h->loop)); }
+static void the_last_close_callback_may_close_the_loop(void) {
+  uv_loop_t loop;
+  guard_the_heap();
+  OK(uv_loop_init(&loop));
+  OK(uv_timer_init(&loop, &timer));
+  uv_close(HANDLE(&timer), close_own_loop);
+  OK(uv_run(&loop, UV_RUN_DEFAULT));
+}
+
+static void a_closed_loop_has_nothing_to_do(void) {
+  uv_loop_t loop;
+  guard_the_heap();
+  OK(uv_loop_init(&loop));
+  OK(uv_loop_close(&loop));
+  OK(uv_loop_alive(&loop));
+  OK(uv_run(&loop, UV_RUN_DEFAULT));
+  OK(uv_backend_timeout(&loop));
+  EQ(uv_backend_fd(&loop), -1);
+}
+
 static const struct test_case cases[] = {
   CASE(phase_order_of_a_single_turn),
   CASE(default_run_starts_with_timers),
@@ -439,5 +483,7 @@ static const struct test_case cases[] = {
   CASE(embed),
   CASE(every_wake_up_reaches_the_host),
   CASE(host_may_delete_from_the_backend_descriptor),
+  CASE(the_last_close_callback_may_close_the_loop),
+  CASE(a_closed_loop_has_nothing_to_do),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

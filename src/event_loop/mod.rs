@@ -89,6 +89,8 @@ struct State {
     /// The number that the last handle was given.
     last_serial: Cell<u32>,
     core: Cell<Option<Owned<Core>>>,
+    /// Programs close a loop from its last close callback, and run one that is closed.
+    is_closed: Cell<bool>,
 }
 
 /// The part that does not fit, and all that closing the loop releases.
@@ -137,6 +139,7 @@ impl Loop {
                 track: Track::default(),
                 last_serial: Cell::new(0),
                 core: Cell::new(Some(core)),
+                is_closed: Cell::new(false),
             }),
             padding: MaybeUninit::uninit(),
         });
@@ -158,9 +161,9 @@ impl Loop {
         self.state.time.set(milliseconds());
     }
 
-    /// The poller's own descriptor.
+    /// The poller's own descriptor; -1 once the loop is closed.
     pub fn backend_descriptor(&self) -> c_int {
-        self.core().poller.descriptor().0
+        if self.state.is_closed.get() { -1 } else { self.core().poller.descriptor().0 }
     }
 
     /// Sets an option. Only `BlockSignal` has an argument.
@@ -184,6 +187,7 @@ impl Ref<Loop> {
         if let Some(core) = self.state.core.take() {
             self.close_services();
             self.wait_for_senders();
+            self.state.is_closed.set(true);
             drop(core);
         }
         Ok(())

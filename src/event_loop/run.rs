@@ -25,6 +25,9 @@ const PENDING_ROUNDS: usize = 8;
 impl Ref<Loop> {
     /// Runs the loop, and says whether it is still alive.
     pub fn run(self, mode: RunMode) -> bool {
+        if self.state.is_closed.get() {
+            return false;
+        }
         self.enter_mail();
         self.resume_watcher();
         self.resume_signals();
@@ -43,7 +46,9 @@ impl Ref<Loop> {
         }
         trace::leave(&self.state.track);
         self.stop_flag.set(0);
-        self.leave_mail();
+        if !self.state.is_closed.get() {
+            self.leave_mail();
+        }
         alive
     }
 
@@ -64,7 +69,9 @@ impl Ref<Loop> {
         }
         self.phase("check", |this| this.state.check.run());
         self.phase("close", Self::run_closing);
-        self.phase("timers", Self::run_timers);
+        if !self.state.is_closed.get() {
+            self.phase("timers", Self::run_timers);
+        }
     }
 
     #[inline(always)]
