@@ -1,6 +1,7 @@
 /* Using a loop on both sides of a fork. */
 #include "children.h"
 #include "watches.h"
+#include <sys/syscall.h>
 
 static int timeouts, polls, signals, jobs_run, jobs_finished, wake_ups;
 static int sockets[2];
@@ -293,6 +294,35 @@ SCENARIO(loop_fork_closes_what_it_replaces) {
   expect_clean_exit(fork_with_loop(expect_no_more_descriptors));
 }
 
+/* Holds up a pool thread just after it has woken the loop. */
+static atomic_int wakes_are_slow, wakes_under_way;
+ssize_t write(int fd, const void* bytes, size_t size) {
+  int is_slow = wakes_are_slow && gettid() != getpid();
+  wakes_under_way += is_slow;
+  ssize_t result = syscall(SYS_write, fd, bytes, size);
+  if (is_slow) usleep(50000);
+  wakes_under_way -= is_slow;
+  return result;
+}
+static void outlast_a_spin(uv_work_t* work) { usleep(20000); }
+/* A daemon whose parent is done with the loop often goes on without uv_loop_fork. */
+static void closing_an_inherited_loop_waits_for_its_waker(void) {
+  uv_loop_t loop;
+  uv_work_t work;
+  OK(uv_loop_init(&loop));
+  pid_t pid = fork_watched();
+  if (pid == 0) {
+    wakes_are_slow = 1;
+    OK(uv_queue_work(&loop, &work, outlast_a_spin, NULL));
+    OK(uv_run(&loop, UV_RUN_DEFAULT));
+    OK(uv_loop_close(&loop));
+    OK(wakes_under_way);
+    _exit(0);
+  }
+  expect_clean_exit(pid);
+  OK(uv_loop_close(&loop));
+}
+
 static const struct test_case cases[] = {
   CASE(fork_timer),
   CASE(fork_socketpair),
@@ -309,5 +339,6 @@ static const struct test_case cases[] = {
   CASE(async_handles_wake_their_own_side),
   CASE(both_sides_can_spawn),
   CASE(loop_fork_closes_what_it_replaces),
+  CASE(closing_an_inherited_loop_waits_for_its_waker),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

@@ -7,9 +7,13 @@ use super::Loop;
 use super::wake::Async;
 use crate::base::inbox::{Chain, Inbox, Latch, Queue, Receiver};
 use crate::base::{Dispatch, Error, Receives, Ref, Result, headroom};
-use crate::sys::keeping_errno;
+use crate::sys::{clock, keeping_errno};
 use std::cell::{Cell, RefCell};
 use std::{cmp::Reverse, collections::BinaryHeap, process, thread};
+
+/// Nanoseconds to wait for a sender in a child that has not called `uv_loop_fork`. It may be one of
+/// the child's threads, or one of the parent's that will never finish here.
+const FORKED_WAIT: u64 = 1_000_000_000;
 
 /// Where a note comes in the poll phase.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -253,7 +257,14 @@ impl Loop {
     pub(super) fn wait_for_senders(&self) {
         let mail = &self.core().mail;
         self.enter_mail();
-        while !mail.receiver.is_settled(mail.inbox()) && mail.process.get() == process::id() {
+        let mut deadline = None;
+        while !mail.receiver.is_settled(mail.inbox()) {
+            if mail.process.get() != process::id() {
+                let now = clock::monotonic();
+                if now >= *deadline.get_or_insert(now + FORKED_WAIT) {
+                    return;
+                }
+            }
             thread::yield_now();
         }
     }
