@@ -266,6 +266,62 @@ static void each_end_of_a_pair_has_its_own_flags(void) {
   EQ(uv_socketpair(SOCK_STREAM, IPPROTO_TCP, fds, 0, 0), UV_EPROTONOSUPPORT);
 }
 
+static uv_pipe_t ends[2];
+static int bytes_read, endings;
+static void count_input(uv_stream_t* stream, ssize_t count, const uv_buf_t* buffer) {
+  if (buffer->base != NULL) take_back(buffer);
+  if (count < 0) endings++;
+  else bytes_read += count;
+}
+static void read_both_ends(uv_write_t* request, int status) {
+  static int calls;
+  if (calls++ > 0) return;
+  for (int i = 0; i < 2; i++) OK(uv_read_start(STREAM(&ends[i]), lend_space, count_input));
+}
+/* Both hang-ups are fetched while only writing is watched for, so neither says "readable". */
+static void reading_that_starts_after_a_fetched_hang_up_gets_the_data(void) {
+  static uv_write_t writes[2];
+  static char much[1 << 22];
+  uv_buf_t buffer = uv_buf_init(much, sizeof much);
+  for (int i = 0; i < 2; i++) {
+    int peer = open_unix(&ends[i], SOCK_STREAM, 0);
+    OK(uv_write(&writes[i], STREAM(&ends[i]), &buffer, 1, read_both_ends));
+    put(peer, "last");
+    OK(shutdown(peer, SHUT_RDWR));
+    while (read(peer, much, sizeof much) > 0) continue;
+  }
+  RUN_UNTIL(endings == 2);
+  EQ(bytes_read, 8);
+}
+
+static void replace_input(uv_stream_t* stream) {
+  OK(pipe(fds));
+  EQ(dup2(fds[0], fd_of(stream)), fd_of(stream));
+  OK(close(fds[0]));
+  put(fds[1], "new");
+  OK(uv_read_start(stream, lend_space, count_input));
+}
+/* As with a FIFO that is opened afresh for its next writer. */
+static void a_file_replaced_after_its_end_is_read(void) {
+  OK(pipe(fds));
+  open_pipe(&client, fds[0]);
+  OK(close(fds[1]));
+  OK(uv_read_start(STREAM(&client), lend_space, count_input));
+  RUN_UNTIL(endings == 1);
+  replace_input(STREAM(&client));
+  RUN_UNTIL(bytes_read == 3);
+}
+static void standard_input_replaced_while_stopped_is_read(void) {
+  OK(pipe(fds));
+  OK(dup2(fds[0], 0));
+  open_pipe(&client, 0);
+  OK(uv_read_start(STREAM(&client), lend_space, count_input));
+  uv_run(L, UV_RUN_NOWAIT);
+  OK(uv_read_stop(STREAM(&client)));
+  replace_input(STREAM(&client));
+  RUN_UNTIL(bytes_read == 3);
+}
+
 static const struct test_case cases[] = {
   CASE(pipe_connect_bad_name),
   CASE(pipe_connect_to_file),
@@ -283,5 +339,8 @@ static const struct test_case cases[] = {
   CASE(open_follows_the_descriptors_access_mode),
   CASE(writer_hears_that_the_reader_left),
   CASE(each_end_of_a_pair_has_its_own_flags),
+  CASE(reading_that_starts_after_a_fetched_hang_up_gets_the_data),
+  CASE(a_file_replaced_after_its_end_is_read),
+  CASE(standard_input_replaced_while_stopped_is_read),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

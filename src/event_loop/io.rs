@@ -213,6 +213,11 @@ impl Ref<Loop> {
         }
     }
 
+    /// Has the kernel told afresh when the watcher next starts, in case another file has its number.
+    pub fn recheck(self, watcher: Ref<Watcher>) {
+        self.core().descriptors.with(watcher.fd.get(), |slot| slot.in_doubt = true);
+    }
+
     /// Notes that the descriptor was reported ready and was not. That is normal now and then, but
     /// endless if the program has put another file under its number.
     pub fn false_alarm(self, watcher: Ref<Watcher>) {
@@ -329,9 +334,12 @@ impl Ref<Loop> {
     #[inline]
     pub(super) fn dispatch(self, token: u64, ready: Interest) -> bool {
         let (table, fd) = (&self.core().descriptors, Descriptor(token as i32));
-        let is_current =
-            |slot: &mut Slot| slot.watcher.filter(|_| slot.generation == (token >> 32) as u32);
-        let Some(watcher) = table.with(fd, is_current).flatten() else {
+        let is_current = |slot: &mut Slot| {
+            slot.watcher
+                .filter(|_| slot.generation == (token >> 32) as u32)
+                .zip(Some(slot.registered))
+        };
+        let Some((watcher, registered)) = table.with(fd, is_current).flatten() else {
             table.haunted.update(|haunted| haunted || !table.retired_token.get());
             return false;
         };
@@ -344,6 +352,9 @@ impl Ref<Loop> {
         // The owner learns what went wrong by trying what it wanted to do.
         if ready == Interest::ERROR || ready == Interest::HANG_UP {
             ready |= wanted;
+        } else if ready.contains(Interest::HANG_UP) {
+            // The kernel was not asked about these, and there may be input ahead of the end.
+            ready |= wanted - registered;
         }
         if !ready.is_empty() {
             watcher.state.owner.send(watcher, Event::Ready(ready));
