@@ -24,7 +24,7 @@ pub enum Attempt {
     Untouched,
     /// So many bytes, and the rest must be waited for.
     Begun(usize),
-    Done(usize),
+    Done(Result<usize>),
 }
 
 /// What is known of the descriptors whose numbers fall in one bucket.
@@ -102,14 +102,16 @@ pub fn read(
     let mut done = 0;
     let attempt = loop {
         match transfer::read_cached(fd, buffers.remaining(), offset.after(done)) {
-            Ok(0) => break Attempt::Done(done),
+            Ok(0) => break Attempt::Done(Ok(done)),
             Ok(count) => {
                 done += count;
                 if done == size || !is_file_like(fd, offset, done) {
-                    break Attempt::Done(done);
+                    break Attempt::Done(Ok(done));
                 }
                 buffers.advance(count);
             }
+            // A socket or device may report an error only once.
+            Err(error) if done == 0 && !is_refusal(error) => break Attempt::Done(Err(error)),
             Err(error) => {
                 bucket.skips.set(if error == Error::EAGAIN { 0 } else { SKIPS });
                 break if done == 0 { Attempt::Untouched } else { Attempt::Begun(done) };
@@ -118,6 +120,21 @@ pub fn read(
     };
     reads.spent.set((turn, spent + done));
     attempt
+}
+
+/// Whether an error may be about this way of reading, and not about the file.
+fn is_refusal(error: Error) -> bool {
+    matches!(
+        error,
+        Error::EAGAIN
+            | Error::EINTR
+            | Error::ENOMEM
+            | Error::ENOTSUP
+            | Error::ENOSYS
+            | Error::EINVAL
+            | Error::EPERM
+            | Error::EACCES
+    )
 }
 
 /// Whether a blocking read would have gone on after a short count. A pipe, socket or device gives

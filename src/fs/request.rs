@@ -183,18 +183,18 @@ impl Ref<FsRequest> {
                 Attempt::Begun(done) => {
                     self.state.operation.set(Operation::Read { fd, offset, done })
                 }
-                Attempt::Done(count) => return self.skip_pool(count),
+                Attempt::Done(result) => return self.skip_pool(result),
             }
         }
         cached::submit(event_loop, operation, || job.submit(operation.kind())).or_else(|error| {
             // Bytes that have been read must reach the caller.
             let done = self.state.operation.get().bytes_done();
-            if done > 0 { self.skip_pool(done) } else { Err(error) }
+            if done > 0 { self.skip_pool(Ok(done)) } else { Err(error) }
         })
     }
 
-    fn skip_pool(self, count: usize) -> Result {
-        self.settle(Ok(count));
+    fn skip_pool(self, result: Result<usize>) -> Result {
+        self.settle(result);
         self.state.operation.set(Operation::Nothing);
         self.part::<Job>().skip_pool();
         Ok(())
