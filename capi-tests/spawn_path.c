@@ -119,6 +119,18 @@ BY_BOTH_ROUTES(long_search_path_is_searched_to_its_end) {
   SAME_TEXT(OUTPUT_OF(PROGRAM("tool"), ENVIRONMENT(strcat(setting, "last"))), "last");
 }
 
+/* Such a path means one thing in the parent and another in the child. */
+BY_BOTH_ROUTES(a_path_may_name_one_of_the_childs_descriptors) {
+  struct child child;
+  int program = open("/bin/true", O_RDONLY | O_CLOEXEC);
+  const char* paths[] = {"/proc/self/fd/0", "/dev/fd/0", "/dev/stdin"};
+  for (int i = 0; i < COUNT(paths); i++) {
+    if (access(paths[i], F_OK) != 0) SKIP("descriptors have no names here");
+    OK(SPAWN(&child, .file = paths[i], .args = (char*[]) {"true", NULL}, STDIO(inherit(program))));
+    expect_end(&child, 0, 0);
+  }
+}
+
 static const struct test_case cases[] = {
   CASE(spawn_reads_child_path),
   CASE(spawn_relative_path),
@@ -132,5 +144,6 @@ static const struct test_case cases[] = {
   CASE(overlong_names_are_never_cut_down),
   CASE(overlong_argument_is_refused),
   CASE(long_search_path_is_searched_to_its_end),
+  CASE(a_path_may_name_one_of_the_childs_descriptors),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

@@ -10,6 +10,9 @@ use crate::sys::child::{self, Program, Setup, Spawner};
 use crate::sys::file;
 use std::ffi::{CStr, c_int};
 
+/// How the paths start that lead elsewhere in a child, as those of its descriptors do.
+const PER_PROCESS: [&[u8]; 4] = [b"/proc/self/", b"/proc/thread-self/", b"/dev/fd/", b"/dev/std"];
+
 /// What to run, and how. Both lists end with `None`.
 pub struct Options<'a> {
     /// A path, or a name to look for in `PATH`.
@@ -63,7 +66,11 @@ fn start(mut command: Command, setup: &Setup) -> Result<c_int> {
 
 /// Each failed `posix_spawn` costs a whole process, so what is plainly missing is not tried.
 fn check_reachable(folder: &[u8], name: &CStr) -> Result {
-    match search::join(&mut PathBuffer::new(), folder, name).and_then(file::check_executable) {
+    let check = |path: &CStr| {
+        let is_childs = PER_PROCESS.iter().any(|start| path.to_bytes().starts_with(start));
+        if is_childs { Ok(()) } else { file::check_executable(path) }
+    };
+    match search::join(&mut PathBuffer::new(), folder, name).and_then(check) {
         Err(error) if search::is_miss(error) => Err(error),
         _ => Ok(()),
     }
