@@ -300,6 +300,30 @@ SCENARIO(no_relief_when_the_size_is_set) {
   RUN_UNTIL(requests_done == 1 && lookups_done == 1);
 }
 
+static atomic_int rounds_of_work;
+static void work_a_moment(uv_work_t* work) {
+  rounds_of_work++;
+  usleep(1000);
+}
+static void queue_again(uv_work_t* work, int status) {
+  OK(uv_queue_work(L, work, work_a_moment, queue_again));
+}
+static void keep_the_pool_busy(void* unused) {
+  static uv_work_t works[32];
+  for (int i = 0; i < COUNT(works); i++) queue_again(&works[i], 0);
+  uv_run(L, UV_RUN_DEFAULT);
+}
+static void exit_does_not_wait_for_work_that_another_thread_goes_on_queueing(void) {
+  pid_t pid = fork_watched();
+  if (pid == 0) {
+    uv_thread_t thread;
+    OK(uv_thread_create(&thread, keep_the_pool_busy, NULL));
+    AWAIT(rounds_of_work > 64);
+    exit(0);
+  }
+  expect_clean_exit(pid);
+}
+
 static const struct test_case cases[] = {
   CASE(exit_finishes_running_and_queued_work),
   CASE(exit_finishes_requests_that_change_files),
@@ -317,5 +341,6 @@ static const struct test_case cases[] = {
   CASE(relief_threads_are_bounded_in_number),
   CASE(relief_threads_end_when_idle),
   CASE(no_relief_when_the_size_is_set),
+  CASE(exit_does_not_wait_for_work_that_another_thread_goes_on_queueing),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

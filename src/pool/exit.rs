@@ -3,8 +3,10 @@
 //! User work and changes to files are finished, however long they take. Any other request gets a
 //! moment, since an open, a read or a lookup can block for ever.
 
+use super::queue::Task;
 use super::{Kind, POOL, Pool, lock};
 use crate::base::Ref;
+use crate::sys::clock;
 use crate::sys::thread::{self, Thread};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -22,6 +24,7 @@ impl Kind {
 pub fn shut_down() {
     // A child made without `fork` runs no fork handler, and has none of the threads.
     let Some(pool) = POOL.get().filter(|pool| pool.process == std::process::id()) else { return };
+    pool.exit_time.fetch_min(clock::monotonic(), Relaxed);
     if pool.drain() {
         pool.idle.close();
         let mut threads = lock(&pool.threads);
@@ -34,6 +37,14 @@ pub fn shut_down() {
 }
 
 impl Ref<Pool> {
+    /// Whether a request is still to be run. One that was queued after the exit began is not, or a
+    /// loop on another thread could put the end off for ever.
+    #[inline]
+    pub(super) fn is_wanted(self, task: &Task) -> bool {
+        task.queued_at <= self.exit_time.load(Relaxed)
+            && (!self.is_hurried.load(Relaxed) || Kind::LASTING.contains(&task.kind))
+    }
+
     /// Says whether every request has ended.
     fn drain(self) -> bool {
         let counters = &self.counters;

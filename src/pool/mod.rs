@@ -20,7 +20,7 @@ use crate::event_loop::patience::Patience;
 use crate::sys::thread::Thread;
 use crossbeam_utils::CachePadded;
 use idle::{Cover, Idle};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// What a request does, which decides who may run it and whether exit waits for it.
@@ -59,6 +59,8 @@ struct Pool {
     thread_count: AtomicU32,
     /// How many requests in a row have been short, up to a limit.
     short_streak: AtomicU32,
+    /// When the exit began; until then, the end of time.
+    exit_time: AtomicU64,
     /// Set at exit, once requests that change nothing are no longer worth starting.
     is_hurried: AtomicBool,
 }
@@ -109,6 +111,7 @@ impl Pool {
             threads: Default::default(),
             thread_count: AtomicU32::new(0),
             short_streak: AtomicU32::new(0),
+            exit_time: AtomicU64::new(u64::MAX),
             is_hurried: AtomicBool::new(false),
         })
     }

@@ -71,12 +71,12 @@ impl Ref<Pool> {
         }
     }
 
-    /// Runs a request, unless the process is in a hurry to exit and can do without it.
+    /// Runs a request, unless the process is exiting and can do without it.
     pub(super) fn run(self, task: &Task) -> bool {
         let start = clock::monotonic();
         let waited = start.saturating_sub(task.queued_at);
         self.counters.start(task.kind, waited);
-        let is_wanted = !self.is_hurried.load(Relaxed) || Kind::LASTING.contains(&task.kind);
+        let is_wanted = self.is_wanted(task);
         if is_wanted {
             task.job.step(Step::Run { waited });
         }
