@@ -73,9 +73,10 @@ impl Ref<Signal> {
             self.stop();
             let (signals, number) =
                 (self.handle.r#loop.service::<Signals>()?, Number::new(signum)?);
-            // The loop is ready for the signal before it can first be caught.
-            self.state.seen.set(number.count());
+            // The loop is ready for the signal before it can first be caught, and is rung for every
+            // one that this count leaves out.
             signals.count_handle(number, 1);
+            self.state.seen.set(number.count());
             catch::add_handle(number, is_one_shot)
                 .inspect_err(|_| signals.count_handle(number, -1))?;
             self.signum.set(signum);
