@@ -1,6 +1,8 @@
 /* Starting a child, what it inherits, and how it ends. */
 #include "children.h"
 
+#include <spawn.h>
+
 static struct child child;
 
 BY_BOTH_ROUTES(spawn_exit_code) {
@@ -318,6 +320,10 @@ SCENARIO(walk_shows_the_process_alone) {
 static int forks;
 static void count_fork(void) { forks++; }
 SCENARIO(plain_spawn_does_not_fork) {
+  char* none[] = {"", NULL};
+  if (posix_spawn(NULL, "", NULL, NULL, none, none + 1) == 0) {
+    SKIP("posix_spawn reports no failures here, so only a fork will do");
+  }
   OK(pthread_atfork(count_fork, NULL, NULL));
   SAME_TEXT(OUTPUT_OF(PROGRAM("pwd"), .cwd = "/", .flags = UV_PROCESS_DETACHED), "/\n");
   OK(forks);

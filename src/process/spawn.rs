@@ -47,7 +47,8 @@ pub fn spawn(
 }
 
 fn start(mut command: Command, setup: &Setup) -> Result<c_int> {
-    if setup.user.is_some() || setup.group.is_some() || child::needs_fork_handlers() {
+    let changes_identity = setup.user.is_some() || setup.group.is_some();
+    if changes_identity || child::needs_fork_handlers() || !Spawner::reports_failures() {
         return setup.fork(|| command.search(|program| program.execute()));
     }
     let spawner = Spawner::new(setup)?;

@@ -8,6 +8,7 @@ use std::convert::Infallible;
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::{self, MaybeUninit};
 use std::ptr;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// The signals whose action a child starts with the default of: all but the real-time ones.
 const ORDINARY_SIGNALS: std::ops::Range<c_int> = 1..32;
@@ -126,6 +127,33 @@ impl Spawner {
         }
     }
 
+    /// Whether `spawn` waits for the program to start and says why it did not. glibc learns that
+    /// through memory shared with the child, which under qemu-user and Valgrind is only a copy.
+    pub fn reports_failures() -> bool {
+        const UNKNOWN: u8 = 2;
+        static ANSWER: AtomicU8 = AtomicU8::new(UNKNOWN);
+        if ANSWER.load(Relaxed) == UNKNOWN {
+            let setup = Setup {
+                descriptors: &[],
+                folder: None,
+                is_detached: false,
+                user: None,
+                group: None,
+            };
+            let nothing = Program { path: c"", arguments: &[None], environment: Some(&[None]) };
+            match Self::new(&setup).and_then(|spawner| spawner.spawn(&nothing)) {
+                Err(Error::ENOENT) => ANSWER.store(true.into(), Relaxed),
+                Ok(child) => {
+                    reap_failed(child);
+                    ANSWER.store(false.into(), Relaxed);
+                }
+                // Short of memory or processes, which tells nothing.
+                Err(_) => {}
+            }
+        }
+        ANSWER.load(Relaxed) != u8::from(false)
+    }
+
     /// Starts a child without copying this process's memory.
     pub fn spawn(&self, program: &Program) -> Result<c_int> {
         let ((arguments, environment), mut child) = (program.lists()?, 0);
@@ -182,8 +210,7 @@ impl Setup<'_> {
         // If this fails, the child is taken to run, and its exit status tells otherwise.
         let _ = listen.read_bytes(&mut code);
         let Some(error) = Error::from_code(c_int::from_ne_bytes(code)) else { return Ok(child) };
-        // SAFETY: no status is asked for.
-        let _ = retry(|| unsafe { libc::waitpid(child, ptr::null_mut(), 0) });
+        reap_failed(child);
         Err(error)
     }
 
@@ -227,6 +254,12 @@ impl Setup<'_> {
         Mask::empty().restore();
         Ok(())
     }
+}
+
+/// Waits for a child that could not start its program, and so is about to exit.
+fn reap_failed(child: c_int) {
+    // SAFETY: no status is asked for.
+    let _ = retry(|| unsafe { libc::waitpid(child, ptr::null_mut(), 0) });
 }
 
 /// How a child ended.
