@@ -23,3 +23,4 @@ include compat/compat.mk
 include benches/bench.mk
 include examples/examples.mk
 include models/models.mk
+include packaging/aarch64/aarch64.mk
