@@ -9,6 +9,8 @@ use std::{cell::Cell, ffi::c_int, time::Duration};
 
 /// How many full batches one turn takes before timers get theirs.
 const MOST_BATCHES: usize = 48;
+/// Milliseconds after which a turn ends even if its next timer is further off.
+const LONGEST_SLEEP: u64 = i32::MAX as u64;
 /// Milliseconds to pause for when the poller itself is broken and cannot be replaced yet.
 const PAUSE: u64 = 10;
 
@@ -46,56 +48,68 @@ impl Ref<Loop> {
     pub(super) fn run_poll(self, may_sleep: bool) {
         let metrics = &self.state.metrics;
         metrics.loop_count.update(|count| count + 1);
-        let mut may_sleep = !self.apply_changes() && may_sleep && !self.is_busy();
-        let mut batches = 0;
+        let may_sleep = !self.apply_changes() && may_sleep && !self.is_busy();
+        let end = self.now() + if may_sleep { LONGEST_SLEEP } else { 0 };
+        // A first look without waiting tells which events were there already.
+        if metrics.measures_idle_time.get() && self.poll_batches(Some(0), true) {
+            return;
+        }
+        let mut may_return = metrics.measures_idle_time.get();
+        // A signal, a stale event or an early wake for the wheel's sake does not end the phase.
         loop {
-            let timeout = if may_sleep { self.time_to_sleep() } else { Some(0) };
-            let slept = self.wait(timeout);
-            self.update_time();
-            let (events, further_completions) = self.dispatch_batch();
-            let were_waiting = !slept && batches == 0 && metrics.measures_idle_time.get();
-            metrics.count(events, were_waiting);
-            metrics.count(further_completions, were_waiting || timeout == Some(0));
-            batches += usize::from(events > 0);
-
-            let has_more = events > 0 && self.core().poller.is_full() && batches < MOST_BATCHES;
-            if self.take_haunted() {
-                self.replace_poller(timeout);
-            }
-            // A signal, a stale event or an early wake for the wheel's sake does not end the phase.
-            let is_early = events == 0 && timeout != Some(0) && self.time_to_sleep() != Some(0);
-            if !has_more && !is_early {
+            let timeout = if may_sleep { self.time_to_sleep(end) } else { Some(0) };
+            if (may_return && timeout == Some(0)) || self.poll_batches(timeout, false) {
                 return;
             }
-            may_sleep = !self.apply_changes() && is_early;
+            may_return = true;
         }
     }
 
-    fn time_to_sleep(self) -> Option<u64> {
-        Some(self.core().timers.wake_time(self.now())?.saturating_sub(self.now()))
+    fn time_to_sleep(self, end: u64) -> Option<u64> {
+        Some(self.core().timers.wake_time(self.now())?.min(end).saturating_sub(self.now()))
     }
 
-    /// Fetches a batch, and says whether it had to wait for it.
+    /// Waits once, handles all that is ready, and says whether the phase has had anything to do.
     #[inline]
-    fn wait(self, timeout: Option<u64>) -> bool {
+    fn poll_batches(self, mut timeout: Option<u64>, mut were_waiting: bool) -> bool {
+        let metrics = &self.state.metrics;
+        for earlier_batches in 0..MOST_BATCHES {
+            self.wait(timeout);
+            self.update_time();
+            let (events, further_completions) = self.dispatch_batch();
+            metrics.count(events, were_waiting);
+            metrics.count(further_completions, timeout == Some(0));
+            if self.take_haunted() {
+                self.replace_poller(timeout);
+                return self.apply_changes() || events > 0 || earlier_batches > 0;
+            }
+            if events == 0 || !self.core().poller.is_full() {
+                return events > 0 || earlier_batches > 0;
+            }
+            self.apply_changes();
+            (timeout, were_waiting) = (Some(0), false);
+        }
+        true
+    }
+
+    /// Fetches a batch.
+    #[inline]
+    fn wait(self, timeout: Option<u64>) {
         if timeout == Some(0) || self.has_mail() {
             self.glance();
-            return false;
+            return;
         }
-        let (waiting, metrics) = (&self.state.waiting, &self.state.metrics);
+        let waiting = &self.state.waiting;
         let patience = if self.has_jobs() { &waiting.for_jobs } else { &waiting.for_others };
         let spins = (self.has_jobs() || self.has_bells()) && patience.should_spin();
-        if (spins || metrics.measures_idle_time.get()) && self.glance() {
-            return false;
-        }
-        metrics.while_idle(|| {
+        let spin = || self.glance() || patience.spin(|| self.has_new_mail(), || self.glance());
+        self.state.metrics.while_idle(|| {
             trace::sleep(|| {
-                if !(spins && patience.spin(|| self.has_new_mail(), || self.glance())) {
+                if !(spins && spin()) {
                     self.sleep(timeout);
                 }
             });
         });
-        true
     }
 
     /// Fetches what is ready now, and says whether there is anything.
