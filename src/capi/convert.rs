@@ -107,17 +107,14 @@ impl<'a> SizedText<'a> {
 
     /// As [`Self::put`], with `ending` in place of the NUL.
     pub fn put_with(self, text: &[u8], ending: &[u8]) -> Result {
-        if text.len() + ending.len() > *self.size {
-            *self.size = text.len() + ending.len();
-            return Err(Error::ENOBUFS);
-        }
-        let start = self.buffer.as_ptr().cast::<u8>();
+        let Self { buffer, size } = self.with_room_for(text.len() + ending.len())?;
+        let start = buffer.as_ptr().cast::<u8>();
         // SAFETY: both fit.
         unsafe {
             start.copy_from(text.as_ptr(), text.len());
             start.add(text.len()).copy_from(ending.as_ptr(), ending.len());
         }
-        *self.size = text.len();
+        *size = text.len();
         Ok(())
     }
 
@@ -127,6 +124,15 @@ impl<'a> SizedText<'a> {
             Some(path) => self.put(path.to_bytes()),
             None => self.fail(Error::EINVAL),
         }
+    }
+
+    /// Gives `ENOBUFS`, and stores `needed`, unless there are so many bytes.
+    pub fn with_room_for(self, needed: usize) -> Result<Self> {
+        if needed > *self.size {
+            *self.size = needed;
+            return Err(Error::ENOBUFS);
+        }
+        Ok(self)
     }
 
     /// Stores a size of 0, as some getters do when they fail with `error`.

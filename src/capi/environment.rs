@@ -96,7 +96,11 @@ pub unsafe extern "C-unwind" fn uv_os_tmpdir(
 ) -> c_int {
     // SAFETY: as the caller says.
     let out = unsafe { SizedText::new(buffer, size) };
-    attempt(|| out?.put(environment::without_final_slash(&environment::temporary_folder())))
+    let folder = environment::temporary_folder();
+    // libuv asks for room for the slash that it then drops.
+    attempt(|| {
+        out?.with_room_for(folder.count_bytes() + 1)?.put(environment::without_final_slash(&folder))
+    })
 }
 
 /// Stores the path of the working folder. `size` works as in `uv_os_getenv`.

@@ -111,9 +111,8 @@ pub unsafe extern "C-unwind" fn uv_pipe_connect2(
 
 fn store_name(address: Result<Address>, out: Result<SizedText>) -> c_int {
     attempt(|| match address {
-        Ok(address) => {
-            out?.put_with(address.name(), if pipe::is_path(address.name()) { b"\0" } else { b"" })
-        }
+        Ok(address) => out?
+            .put_with(address.name(), if address.name().starts_with(b"\0") { b"" } else { b"\0" }),
         Err(error) => out?.fail(error),
     })
 }

@@ -102,7 +102,8 @@ impl Receives<Watcher, Event> for Poll {
             Event::Deferred => return,
         };
         if result.is_err() {
-            this.stop();
+            this.handle.r#loop.unwatch(this.part(), Interest::all());
+            this.handle.set_active(false);
         }
         let ready =
             MEANINGS.iter().filter(|(_, bit)| result.is_ok_and(|ready| ready.contains(*bit)));

@@ -36,11 +36,6 @@ pub fn address(name: &[u8], flags: c_uint) -> Result<Address> {
     Ok(Address::local(name))
 }
 
-/// Whether a socket's name is a path, not abstract or absent.
-pub fn is_path(name: &[u8]) -> bool {
-    name.first().is_some_and(|&first| first != 0)
-}
-
 impl Pipe {
     /// Makes the handle, with no descriptor.
     pub fn init(memory: Uninit<Self>, event_loop: Ref<Loop>, ipc: c_int) {
@@ -68,7 +63,8 @@ impl Pipe {
         if self.stream.fd().is_some() || self.stream.handle.is_closing() {
             return Err(Error::EINVAL);
         }
-        let path = is_path(address.name()).then(|| OwnedText::new(address.name())).transpose()?;
+        let is_path = address.name().first().is_some_and(|&first| first != 0);
+        let path = is_path.then(|| OwnedText::new(address.name())).transpose()?;
         let fd = self.new_socket()?;
         // Windows has no other way to say that the folder is missing, and libuv follows it.
         fd.bind(address)

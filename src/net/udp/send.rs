@@ -48,15 +48,13 @@ pub trait Datagram {
 
 impl Datagram for Ref<UdpSend> {
     fn with<T>(&self, act: impl FnOnce(&[Buffer], Option<&Address>) -> T) -> T {
-        let target = &self.state.target;
-        let is_specified = target.family() != Some(Family::Unspecified);
-        act(self.state.buffers.borrow_mut().remaining(), is_specified.then_some(target))
+        act(self.state.buffers.borrow_mut().remaining(), self.state.target.specified())
     }
 }
 
 impl Datagram for (&[Buffer], Option<Address>) {
     fn with<T>(&self, act: impl FnOnce(&[Buffer], Option<&Address>) -> T) -> T {
-        act(self.0, self.1.as_ref())
+        act(self.0, self.1.as_ref().and_then(Address::specified))
     }
 }
 
@@ -124,7 +122,7 @@ impl Udp {
         datagram: impl Fn(usize) -> Result<D>,
     ) -> Result<usize> {
         for index in 0..count {
-            datagram(index)?.with(|buffers, target| self.check_send(buffers, target))?;
+            datagram(index)?.with(|buffers, _| buffer::checked_write(buffers))?;
         }
         self.check_queue_is_empty()?;
         self.io_watcher.descriptor().map_err(|_| Error::EINVAL)?;

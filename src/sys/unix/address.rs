@@ -124,6 +124,11 @@ impl Address {
             .ok()
     }
 
+    /// The address, unless it is of no family.
+    pub fn specified(&self) -> Option<&Self> {
+        (self.family() != Some(Family::Unspecified)).then_some(self)
+    }
+
     /// The family, which must be IPv4 or IPv6.
     pub fn ip_family(&self) -> Result<Family> {
         self.family()
