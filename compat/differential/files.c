@@ -64,6 +64,11 @@ static void on_file(uv_fs_t* request) {
   react(NULL, POOL_CALLBACK);
 }
 
+static bool is_folder(const char* path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static int submit_for_path(uv_fs_t* request, uv_fs_cb callback) {
   const char* path = random_path();
   const char* other = random_path();
@@ -84,7 +89,9 @@ static int submit_for_path(uv_fs_t* request, uv_fs_cb callback) {
   case 10: return uv_fs_scandir(loop, request, one_in(2) ? "." : path, 0, callback);
   case 11: return uv_fs_access(loop, request, path, ONE_OF(int, F_OK, X_OK), callback);
   case 12: return uv_fs_chmod(loop, request, path, ONE_OF(int, 0700, 0755), callback);
-  case 13: return uv_fs_copyfile(loop, request, path, other, below(2), callback);
+  /* Asked to copy a folder, libuv destroys the target before it fails. */
+  case 13: return uv_fs_copyfile(loop, request, is_folder(path) ? "missing" : path, other, below(2),
+                                 callback);
   default: return uv_fs_open(loop, request, path, flags, 0640, callback);
   }
 }

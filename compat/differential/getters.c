@@ -39,7 +39,8 @@ void try_errors(void) {
   static const int codes[] = {UV_ERRNO_MAP(CODE)};
   for (int round = 0; round < 10; round++) {
     try_error(codes[below(COUNT(codes))]);
-    try_error(ONE_OF(int, 0, 2, -1, -100, -3000, -4000, INT_MIN + 200) - (int) below(100));
+    /* libuv cuts the last digit off a code that has ten. */
+    try_error(ONE_OF(int, 0, 2, -1, -100, -3000, -4000, -999999000) - (int) below(100));
   }
   for (int type = -1; type <= UV_HANDLE_TYPE_MAX; type++) {
     const char* handle = uv_handle_type_name(type);

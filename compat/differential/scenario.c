@@ -163,15 +163,20 @@ static void step(struct slot* own) {
   trace_loop();
 }
 
+static const struct slot* reacting;
+
 void react(struct slot* slot, enum context inside) {
   enum context outer = context;
+  const struct slot* outer_slot = reacting;
   context = inside;
+  reacting = slot;
   if (slot != NULL) trace_handle(slot);
   settle_tcp();
   trace_loop();
   if (!spend_step() && !ending) uv_stop(loop);
   for (int count = ONE_OF(int, 0, 0, 1, 1, 2, 4); count > 0; count--) step(slot);
   context = outer;
+  reacting = outer_slot;
 }
 
 static void run(void) {
@@ -182,10 +187,21 @@ static void run(void) {
   trace_loop();
 }
 
-/* From an I/O callback libuv would go on to read stale events, so only these may nest. */
+/* Whether the phase of the running timer or hook may have other callbacks still to run. */
+static bool phase_has_more(void) {
+  for (const struct slot* other = slots; other < slots + SLOTS; other++) {
+    if (other == reacting || other->state != OPEN || other->kind != reacting->kind) continue;
+    bool active = uv_is_active(&other->as.handle);
+    if (other->kind == &timer_kind ? other->armed && !active : active) return true;
+  }
+  return false;
+}
+
+/* From an I/O callback libuv would go on to read stale events, so only these may nest. The rest of
+ * the outer phase is hidden from the inner run by libuv, and deliberately not by ruv. */
 static void run_nested(struct slot* none) {
   (void) none;
-  if (context == TIMER_OR_HOOK) run();
+  if (context == TIMER_OR_HOOK && reacting->state == OPEN && !phase_has_more()) run();
 }
 
 const struct kind nested_run_kind = {.name = "nested run", .act = run_nested};

@@ -20,6 +20,8 @@ struct slot {
   int dialled_count;
   unsigned datagrams_sent;
   uint64_t called_in_turn;
+  /* For a timer: its callback is to come. One that is also inactive is due in this phase. */
+  bool armed;
   bool connecting;
   bool sent;
   /* Set while libuv cannot cope with the handle being stopped or closed. */

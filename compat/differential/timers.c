@@ -19,6 +19,7 @@ static uint64_t random_delay(void) {
 static void on_timer(uv_timer_t* timer) {
   struct slot* slot = timer->data;
   trace("on timer %d", slot->id);
+  slot->armed = uv_is_active(&slot->as.handle);
   react(slot, TIMER_OR_HOOK);
 }
 
@@ -26,6 +27,7 @@ static void start_timer(struct slot* slot) {
   uint64_t timeout = random_delay();
   uint64_t repeat = one_in(3) ? random_delay() : 0;
   int result = uv_timer_start(&slot->as.timer, one_in(40) ? NULL : on_timer, timeout, repeat);
+  slot->armed |= result == 0;
   trace("start timer %d in %lu, then every %lu: %d", slot->id, timeout, repeat, result);
 }
 
@@ -39,9 +41,11 @@ static void act_on_timer(struct slot* slot) {
   switch (below(6)) {
   case 0:
     trace("stop timer %d: %d", slot->id, uv_timer_stop(&slot->as.timer));
+    slot->armed = false;
     break;
   case 1:
     trace("timer %d again: %d", slot->id, uv_timer_again(&slot->as.timer));
+    slot->armed |= uv_is_active(&slot->as.handle);
     break;
   case 2:
     trace("set repeat of timer %d", slot->id);

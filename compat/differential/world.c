@@ -21,6 +21,8 @@ static int poller_report;
 static unsigned order_of_slots;
 static uint64_t wake_up_turns[2];
 static uint64_t interrupted_turn;
+/* The turn whose poll may find that time has passed since the loop last looked. */
+static uint64_t late_turn;
 static uv_async_t doorbell;
 static bool must_stop;
 
@@ -35,10 +37,15 @@ int clock_gettime(clockid_t clock, struct timespec* time) {
   return 0;
 }
 
-void pass_time(uint64_t milliseconds) {
+static void advance(uint64_t milliseconds) {
   trace("%lu ms pass", milliseconds);
   now += milliseconds;
   if (milliseconds > 0) creep = 0;
+}
+
+void pass_time(uint64_t milliseconds) {
+  late_turn = current_turn() + 1;
+  advance(milliseconds);
 }
 
 /* Whether wake-ups or descriptors come first in one poll is unspecified, so in a poll that has
@@ -114,12 +121,12 @@ static int sleep_virtually(struct epoll_event* events, int capacity, int timeout
   trace("sleep for %d", timeout);
   bool out_of_steps = !spend_step();
   if (timeout > 0 && !out_of_steps && !one_in(4)) {
-    pass_time(timeout);
+    advance(timeout);
     return 0;
   }
-  pass_time(below(timeout > 0 ? timeout : 10));
-  /* libuv miscounts the time left after a second signal in one poll. */
-  if (interrupted_turn != current_turn() && one_in(3)) {
+  advance(below(timeout > 0 ? timeout : 10));
+  /* libuv miscounts the time left when it sees time pass twice in one poll. */
+  if (interrupted_turn != current_turn() && late_turn != current_turn() && one_in(3)) {
     interrupted_turn = current_turn();
     errno = EINTR;
     return -1;
