@@ -63,7 +63,7 @@ fn slots() -> Result<Vec<(&'static str, String)>> {
         ("REQUEST_MAP", requests.map()),
         ("REQUEST_MEMBERS", requests.members()),
         ("TYPES", declarations.print(is_libuvs)),
-        ("FUNCTIONS", functions::print(&source, is_libuvs)?),
+        ("FUNCTIONS", functions::print(&source, |name| name.starts_with("uv_"))?),
         ("RUV_TYPES", declarations.print(is_ours)),
         ("RUV_FUNCTIONS", functions::print(&source, is_ours)?),
     ])

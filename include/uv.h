@@ -3046,8 +3046,6 @@ UV_EXTERN int uv_async_init(uv_loop_t *loop, uv_async_t *async, uv_async_cb asyn
  */
 UV_EXTERN int uv_async_send(uv_async_t *async);
 
-UV_EXTERN int _Unwind_Backtrace(void *visit, void *argument);
-
 #ifdef __cplusplus
 }
 
