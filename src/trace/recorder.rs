@@ -268,7 +268,7 @@ impl Recorder {
         for index in (0..self.open.len()).rev() {
             let (span, time) = (self.open[index], self.step());
             if !span.is_phase() || self.innermost(span.thread) != Some(index) {
-                span.write(End::Unfinished, time, self.process, &self.names, &mut self.events);
+                span.write(End::Running, time, self.process, &self.names, &mut self.events);
             }
         }
     }

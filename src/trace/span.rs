@@ -29,13 +29,14 @@ pub struct Span {
     pub frame: usize,
 }
 
-/// How a span's event ends.
-#[derive(Clone, Copy, PartialEq)]
+/// How things stand with a span when its event ends.
+#[derive(Clone, Copy)]
 pub enum End {
-    /// It returned at that time.
     Returned,
-    /// It had not returned by that time.
+    /// It never returned, and has just been found to be over.
     Unfinished,
+    /// It is still going on, so the event will be written over.
+    Running,
 }
 
 impl Span {
@@ -57,12 +58,16 @@ impl Span {
         json.raw(br#"","cat":""#).raw(category);
         json.raw(br#"","ph":"X","ts":"#).microseconds(self.start);
         json.raw(br#","dur":"#).microseconds(time.saturating_sub(self.start));
-        let is_unfinished = end == End::Unfinished;
+        let flag: &[u8] = match end {
+            End::Returned => b"",
+            End::Unfinished => br#""unfinished":true"#,
+            End::Running => br#""running":true"#,
+        };
         if let Category::Request { waited } = self.category {
             json.raw(br#","args":{"wait_us":"#).microseconds(waited);
-            json.raw(if is_unfinished { br#","unfinished":true}"# } else { b"}" });
-        } else if is_unfinished {
-            json.raw(br#","args":{"unfinished":true}"#);
+            json.raw(if flag.is_empty() { b"" } else { b"," }).raw(flag).raw(b"}");
+        } else if !flag.is_empty() {
+            json.raw(br#","args":{"#).raw(flag).raw(b"}");
         }
         json.raw(b"}");
     }

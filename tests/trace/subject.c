@@ -1,0 +1,234 @@
+/* Programs to trace.  main.rs runs each case and reads what it leaves. */
+#include "../../capi-tests/core.h"
+#include <setjmp.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+
+static uv_timer_t timer, other_timer;
+static uv_idle_t idler;
+static uv_work_t jobs[2];
+static uv_loop_t other_loop;
+static atomic_int count;
+
+/* Stands in for libc's, on a disk with room for DISK_SIZE bytes. */
+ssize_t pwrite(int fd, const void* bytes, size_t length, off_t at) {
+  const char* setting = getenv("DISK_SIZE");
+  off_t size = setting != NULL ? atol(setting) : LONG_MAX;
+  if (at >= size) return errno = ENOSPC, -1;
+  if ((off_t) length > size - at) length = size - at;
+  return syscall(SYS_pwrite64, fd, bytes, length, at);
+}
+
+static void run_timer(uv_timer_cb callback) {
+  start_timer(&timer, "", callback, 0, 0);
+  uv_run(L, UV_RUN_DEFAULT);
+}
+static void turn(int times) {
+  while (times-- > 0) uv_run(L, UV_RUN_NOWAIT);
+}
+static void spin(uv_idle_cb callback, int times) {
+  START(idle, &idler, "", callback);
+  turn(times);
+}
+void on_quick(uv_timer_t* t) {}
+void on_idle(uv_idle_t* h) {}
+
+static void no_loop(void) { IN_CHILD(exit(0)); }
+
+void on_slow(uv_timer_t* t) { uv_sleep(30); }
+static void on_hidden(uv_timer_t* t) { start_timer(&other_timer, "", on_slow, 200, 0); }
+static void one_loop(void) { run_timer(on_hidden); }
+
+void on_work(uv_work_t* w) {
+  AWAIT(count > 0);
+  uv_sleep(20);
+}
+void after_work(uv_work_t* w, int status) {}
+void on_stat(uv_fs_t* r) { uv_fs_req_cleanup(r); }
+static void pool(void) {
+  uv_fs_t request;
+  OK(setenv("UV_THREADPOOL_SIZE", "1", 1));
+  OK(uv_queue_work(L, jobs, on_work, after_work));
+  OK(uv_fs_stat(L, &request, ".", on_stat));
+  count++;
+  uv_run(L, UV_RUN_DEFAULT);
+}
+
+static void run_own_loop(void* index) {
+  uv_loop_t loop;
+  uv_idle_t idle;
+  OK(uv_loop_init(&loop));
+  OK(uv_idle_init(&loop, &idle));
+  OK(uv_idle_start(&idle, on_idle));
+  for (int i = 0; i < 500; i++) uv_run(&loop, UV_RUN_NOWAIT);
+  close_loop(&loop);
+}
+static void four_loops(void) { on_threads(4, run_own_loop); }
+
+void on_nest(uv_timer_t* t) {
+  OK(uv_loop_init(&other_loop));
+  OK(uv_timer_init(&other_loop, &other_timer));
+  OK(uv_timer_start(&other_timer, on_quick, 0, 0));
+  uv_run(&other_loop, UV_RUN_DEFAULT);
+  spin(on_idle, 1);
+  OK(uv_idle_stop(&idler));
+}
+static void nested(void) { run_timer(on_nest); }
+
+static jmp_buf way_out;
+void on_jump(uv_idle_t* h) { longjmp(way_out, 1); }
+void on_catch(uv_timer_t* t) {
+  if (setjmp(way_out) == 0) spin(on_jump, 1);
+  OK(uv_idle_stop(&idler));
+}
+static void jumps(void) {
+  START(idle, &idler, "", on_jump);
+  setjmp(way_out);
+  if (count++ < 10000) uv_run(L, UV_RUN_DEFAULT);
+  OK(uv_idle_stop(&idler));
+  run_timer(on_catch);
+}
+
+void on_thread_exit(uv_timer_t* t) { pthread_exit(NULL); }
+static void run_and_exit(void* unused) { run_timer(on_thread_exit); }
+static void thread_exit(void) {
+  join(start_thread(run_and_exit, NULL));
+  run_timer(on_quick);
+}
+
+/* Nothing on the way to the first timer is a cancellation point, unless the trace adds one. */
+void on_reached(uv_timer_t* t) {
+  count++;
+  uv_stop(L);
+}
+static void run_while_cancelled(void* unused) {
+  start_timer(&timer, "", on_reached, 0, 0);
+  OK(pthread_cancel(pthread_self()));
+  uv_run(L, UV_RUN_DEFAULT);
+}
+static void cancelled(void) {
+  join(start_thread(run_while_cancelled, NULL));
+  EQ(count, 1);
+}
+
+void on_count(uv_idle_t* h) { count++; }
+static void run_for_ever(void* unused) {
+  uv_idle_t idle;
+  OK(uv_loop_init(&other_loop));
+  OK(uv_idle_init(&other_loop, &idle));
+  OK(uv_idle_start(&idle, on_count));
+  uv_run(&other_loop, UV_RUN_DEFAULT);
+}
+void on_exit_call(uv_timer_t* t) {
+  uv_sleep(20);
+  exit(0);
+}
+static void busy_exit(void) {
+  uv_fs_t request;
+  OK(mkfifo("fifo", 0600));
+  OK(uv_fs_open(L, &request, "fifo", O_RDONLY, 0, on_stat));
+  start_thread(run_for_ever, NULL);
+  AWAIT(count > 100);
+  run_timer(on_exit_call);
+}
+
+void on_kill(uv_timer_t* t) { raise(SIGKILL); }
+static void killed(void) {
+  run_timer(on_quick);
+  run_timer(on_kill);
+}
+
+void in_child(uv_timer_t* t) {}
+void on_fork(uv_timer_t* t) {
+  pid_t child = fork_watched();
+  if (child > 0) return expect_clean_exit(child);
+  count++;
+  OK(uv_loop_fork(L));
+  start_timer(&other_timer, "", in_child, 1, 0);
+}
+static void forks(void) {
+  run_timer(on_fork);
+  if (count > 0) exit(0);
+  IN_CHILD(exit(0));
+  run_timer(on_quick);
+}
+static void execs(void) {
+  run_timer(on_quick);
+  execl("/proc/self/exe", "subject", "one_loop", NULL);
+  FAIL("exec: %s", strerror(errno));
+}
+
+/* As a daemon does: every number that the trace could have had is now the program's own file. */
+static void take_descriptors(int first) {
+  int own = open("own", O_RDWR | O_CREAT, 0600), report = dup2(2, 100);
+  for (int fd = first; fd < 32; fd++)
+    if (fd != uv_backend_fd(L) && fd != own) EQ(dup2(own, fd), fd);
+  turn(2000);
+  uv_library_shutdown();
+  EQ(dup2(report, 2), 2);
+  OK(lseek(own, 0, SEEK_END));
+  for (int fd = first; fd < 32; fd++) LE(0, fcntl(fd, F_GETFD));
+}
+static void reused_descriptors(void) {
+  spin(on_idle, 1);
+  take_descriptors(3);
+}
+static void reused_standard_error(void) {
+  spin(on_idle, 0);
+  take_descriptors(2);
+}
+static void no_spare_descriptor(void) {
+  spin(on_idle, 1);
+  exhaust_fds(0);
+  turn(2000);
+}
+
+void on_errno(uv_idle_t* h) {
+  EQ(errno, EDOM);
+  count++;
+}
+static void many_turns(void) {
+  START(idle, &idler, "", on_errno);
+  for (int i = 0; i < 2000; i++) {
+    errno = EDOM;
+    turn(1);
+    EQ(errno, EDOM);
+  }
+  EQ(count, 2000);
+}
+static void small_limit(void) {
+  set_limit(RLIMIT_FSIZE, 200000);
+  many_turns();
+}
+
+#define TWICE(text) text text
+#define TIMES_16(text) TWICE(TWICE(TWICE(TWICE(text))))
+void on_long(uv_idle_t* h) __asm__(TIMES_16(TIMES_16(TIMES_16("sixteen_letters_"))));
+void on_long(uv_idle_t* h) {}
+static void huge(void) {
+  size_t resident;
+  spin(on_long, 3500);
+  OK(uv_resident_set_memory(&resident));
+  LE(resident, 32 << 20);
+  turn(1000);
+}
+
+/* plugin.c calls this from its constructor, while dlopen holds the loader's lock. */
+void while_loading(void) {
+  OK(uv_queue_work(L, jobs, do_nothing, after_work));
+  uv_run(L, UV_RUN_DEFAULT);
+}
+static void loading(void) { CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW) != NULL); }
+
+static void privileged(void) {
+  if (!getauxval(AT_SECURE)) SKIP("setgid has no effect here");
+  run_timer(on_quick);
+}
+
+static const struct test_case cases[] = {
+  CASE(no_loop), CASE(one_loop), CASE(pool), CASE(four_loops), CASE(nested), CASE(jumps),
+  CASE(thread_exit), CASE(cancelled), CASE(busy_exit), CASE(killed), CASE(forks), CASE(execs),
+  CASE(reused_descriptors), CASE(reused_standard_error), CASE(no_spare_descriptor),
+  CASE(many_turns), CASE(small_limit), CASE(huge), CASE(loading), CASE(privileged),
+};
+int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }
