@@ -207,6 +207,8 @@ impl Suite {
             newest_header(Path::new(TESTS))?.max(newest_header(&settings.headers)?);
         let mut sources = entries(Path::new(TESTS))?;
         sources.retain(|path| has_extension(path, "c") || has_extension(path, "cpp"));
+        // libuv has none of our additions.
+        sources.retain(|path| !settings.is_reference || !uses_additions(path));
 
         let mut programs = Vec::new();
         let mut errors = Vec::new();
@@ -341,6 +343,10 @@ fn expect_none(problem: &str, found: impl IntoIterator<Item = String>) -> Result
         true => Ok(Completion::Completed),
         false => Err(format!("{problem}:\n{}", found.join("\n")).into()),
     }
+}
+
+fn uses_additions(source: &Path) -> bool {
+    fs::read_to_string(source).is_ok_and(|text| text.contains("#include <ruv.h>"))
 }
 
 fn is_api(symbol: &str) -> bool {
