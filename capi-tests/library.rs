@@ -10,7 +10,7 @@ pub fn build() -> Result<PathBuf> {
     let folder = test.ancestors().nth(2).ok_or(Error::other("the test is outside target/"))?;
     let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
     let status = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--lib", "--package", "ruv", "--profile", profile])
+        .args(["build", "--quiet", "--lib", "--workspace", "--profile", profile])
         .args(["--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")])
         .arg("--target-dir")
         .args(folder.parent())
