@@ -6,12 +6,12 @@ TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 LIBRARY_DIR := $(TARGET_DIR)/release
 BUILD_DIR := $(TARGET_DIR)/make
 
-.DEFAULT_GOAL := library
+.DEFAULT_GOAL := all
 .PHONY: library test header
 
 library:
 	$(CARGO) build --release --locked
-	ln -sf libuv.so $(LIBRARY_DIR)/libuv.so.1
+	ln -sf libuv.so '$(LIBRARY_DIR)/libuv.so.1'
 
 test:
 	$(CARGO) test --workspace --locked
@@ -24,3 +24,4 @@ include benches/bench.mk
 include examples/examples.mk
 include models/models.mk
 include packaging/aarch64/aarch64.mk
+include packaging/packaging.mk
