@@ -13,6 +13,8 @@ use crate::event_loop::request::{Request, RequestType};
 use crate::event_loop::timer::{self, Timer};
 use crate::event_loop::{hooks, wake::Async};
 use crate::fs::directory::Directory;
+use crate::fs::event::tree::Tree;
+use crate::fs::event::tree::node::{Node, Queued, Sibling};
 use crate::fs::event::watches::{Subscription, Watches};
 use crate::fs::event::{FsEvent, Session};
 use crate::fs::poll::{FsPoll, Spell};
@@ -85,8 +87,10 @@ holds! {
     Signals { Note: bell; }
     Watches { Watcher: watcher; }
 
+    Node { Subscription: subscription; Link as Sibling: sibling; Link as Queued: queued; }
     Session { Subscription: subscription; }
     Spell { Alarm: alarm; Job: request.reserved; Link: link; }
+    Tree { Alarm: alarm; Subscription: lookout; }
 }
 
 /// States which tags mark the start of each type.

@@ -14,6 +14,7 @@ pub struct Backlog {
     room: Vector<u8>,
     start: usize,
     end: usize,
+    bytes_read: u64,
 }
 
 impl Backlog {
@@ -21,12 +22,17 @@ impl Backlog {
     pub fn new() -> Result<Self> {
         let mut room = Vector::new();
         room.grow_to(BATCH)?;
-        Ok(Self { room, start: 0, end: 0 })
+        Ok(Self { room, start: 0, end: 0, bytes_read: 0 })
     }
 
     /// The oldest record.
     pub fn front(&self) -> Option<Record<'_>> {
-        watcher::parse(self.room.get(self.start..self.end)?)
+        watcher::parse(self.bytes())
+    }
+
+    /// The bytes of every record.
+    pub fn bytes(&self) -> &[u8] {
+        &self.room[self.start..self.end]
     }
 
     /// Whether there is no record.
@@ -34,14 +40,19 @@ impl Backlog {
         self.start == self.end
     }
 
-    /// Whether there is a record behind the oldest, which takes `size` bytes.
-    pub fn has_more_than(&self, size: usize) -> bool {
-        self.start + size < self.end
+    /// How many bytes have ever been taken from the kernel.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read
     }
 
-    /// Drops the oldest record.
-    pub fn pop(&mut self) {
-        self.start = self.front().map_or(self.end, |record| self.start + record.size);
+    /// How many of those have been dropped.
+    pub fn position(&self) -> u64 {
+        self.bytes_read - (self.end - self.start) as u64
+    }
+
+    /// Drops the oldest record, which takes `size` bytes.
+    pub fn pop(&mut self, size: usize) {
+        self.start += size;
     }
 
     /// Drops every record.
@@ -49,8 +60,8 @@ impl Backlog {
         self.start = self.end;
     }
 
-    /// Reads one batch, keeps what `is_wanted`, and says whether the kernel may have more.
-    pub fn read(&mut self, queue: Queue, is_wanted: impl Fn(&Record) -> bool) -> Result<bool> {
+    /// Reads one batch, and says whether the kernel may have more.
+    pub fn read(&mut self, queue: Queue) -> Result<bool> {
         if self.is_empty() {
             (self.start, self.end) = (0, 0);
         }
@@ -64,17 +75,22 @@ impl Backlog {
             Err(Error::EAGAIN) => 0,
             result => result?,
         };
-        let (mut next, limit) = (self.end, self.end + count);
+        self.bytes_read += count as u64;
+        self.end += count;
+        Ok(BATCH - count < LARGEST_RECORD)
+    }
+
+    /// Drops the records that are not wanted, from `offset` in [`Self::bytes`] on.
+    pub fn sift(&mut self, offset: usize, is_wanted: impl Fn(&Record) -> bool) {
+        let (mut next, limit) = (self.start + offset, self.end);
+        self.end = next;
         while let Some(record) = watcher::parse(&self.room[next..limit]) {
             let size = record.size;
             if is_wanted(&record) {
-                if next != self.end {
-                    self.room.copy_within(next..next + size, self.end);
-                }
+                self.room.copy_within(next..next + size, self.end);
                 self.end += size;
             }
             next += size;
         }
-        Ok(BATCH - count < LARGEST_RECORD)
     }
 }

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod names;
+pub mod tree;
 pub mod watches;
 
 use crate::base::memory::Owned;
@@ -9,10 +10,12 @@ use crate::base::{Error, OwnedText, Private, Receives, Ref, Result, Text, Uninit
 use crate::event_loop::Loop;
 use crate::event_loop::handle::{Handle, HandleType};
 use crate::event_loop::service::Service;
+use crate::sys::folder;
 use crate::sys::watcher::Action;
 use crate::trace::call;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::{CStr, c_int};
+use tree::Tree;
 use watches::{Change, Notice, Subscription, Watches};
 
 bitflags::bitflags! {
@@ -66,7 +69,9 @@ pub struct FsEvent {
 
 /// What an active handle holds.
 pub struct Session {
+    /// Unused if there is a tree.
     pub subscription: Subscription,
+    tree: OnceCell<Owned<Tree>>,
     owner: Ref<FsEvent>,
     watches: Ref<Watches>,
     path: OwnedText,
@@ -83,26 +88,41 @@ impl FsEvent {
     /// Stops it. Changes that have yet to be reported are dropped.
     pub fn stop(&self) {
         if let Some(session) = self.session.take() {
-            session.watches.unsubscribe(session.get().part());
+            session.get().unsubscribe();
             self.path.set(None);
             self.handle.set_active(false);
         }
+    }
+
+    fn session(&self) -> Option<Ref<Session>> {
+        let session = self.session.take();
+        let found = session.as_ref().map(Owned::get);
+        self.session.set(session);
+        found
+    }
+
+    fn tree(&self) -> Option<Ref<Tree>> {
+        self.session()?.tree.get().map(Owned::get)
     }
 }
 
 impl Ref<FsEvent> {
     /// Starts to watch `path`.
-    pub fn start(self, callback: FsEventCallback, path: &CStr, _: FsEventFlags) -> Result {
+    pub fn start(self, callback: FsEventCallback, path: &CStr, flags: FsEventFlags) -> Result {
         if self.handle.is_active() || self.handle.is_closing() {
             return Err(Error::EINVAL);
         }
         let session = Owned::new(Session {
             subscription: Subscription::new::<Session>(),
+            tree: OnceCell::new(),
             owner: self,
             watches: self.handle.r#loop.service()?,
             path: OwnedText::new(path.to_bytes())?,
         })?;
-        session.get().subscribe()?;
+        if flags.contains(FsEventFlags::RECURSIVE) {
+            session.get().add_tree()?;
+        }
+        session.get().subscribe().inspect_err(|_| session.get().unsubscribe())?;
         self.path.set(Some(session.path.text()));
         self.cb.set(callback);
         self.session.set(Some(session));
@@ -112,10 +132,7 @@ impl Ref<FsEvent> {
 
     /// Watches the same again, on a new queue. A handle that cannot is stopped.
     fn renew(self) -> Result {
-        let Some(session) = self.session.take() else { return Ok(()) };
-        let result = session.get().subscribe();
-        self.session.set(Some(session));
-        result.inspect_err(|_| self.stop())
+        self.session().map_or(Ok(()), Ref::<Session>::subscribe).inspect_err(|_| self.stop())
     }
 
     fn report(self, name: Option<Text>, events: Result<FsEventKind>) {
@@ -138,23 +155,46 @@ impl FsEventKind {
 }
 
 impl Ref<Session> {
+    /// Gives the session a tree, unless its path is that of a single file.
+    fn add_tree(self) -> Result {
+        match folder::open_root(&self.path) {
+            Err(Error::ENOTDIR) => Ok(()),
+            root => Tree::new(self, root?).map(|tree| drop(self.tree.set(tree))),
+        }
+    }
+
     fn subscribe(self) -> Result {
-        self.watches.subscribe(self.part(), |queue| queue.add(&self.path))
+        match self.tree.get() {
+            Some(tree) => tree.get().build(),
+            None => self.watches.subscribe(self.part(), |queue| queue.add(&self.path)),
+        }
+    }
+
+    fn unsubscribe(self) {
+        match self.tree.get() {
+            Some(tree) => tree.get().clear(),
+            None => self.watches.unsubscribe(self.part()),
+        }
+    }
+
+    /// Calls back with the name that `write` makes, which outlasts the session.
+    fn report(self, length: usize, write: impl FnOnce(&mut [u8]), events: Result<FsEventKind>) {
+        let (owner, watches) = (self.owner, self.watches);
+        watches.names.lend(length, write, |name| owner.report(name.ok(), events));
     }
 }
 
 impl Receives<Subscription, Notice> for Session {
     fn receive(this: Ref<Self>, notice: Notice) {
-        let (owner, watches, events) = (this.owner, this.watches, notice.map(FsEventKind::of));
+        let events = notice.map(FsEventKind::of);
         match notice {
             Ok(Change { name: None, action, .. }) if action != Action::Overflowed => {
                 // The watched file goes by the last part of its path.
                 let last =
                     || this.path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or(b"");
-                let copy = |room: &mut [u8]| room.copy_from_slice(last());
-                watches.names.lend(last().len(), copy, |name| owner.report(name.ok(), events));
+                this.report(last().len(), |room| room.copy_from_slice(last()), events);
             }
-            _ => owner.report(notice.ok().and_then(|change| change.name), events),
+            _ => this.owner.report(notice.ok().and_then(|change| change.name), events),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::base::memory::{Heap, Owned};
 use crate::base::{Dispatch, Error, Link, List, Receives, Ref, Result, Text};
 use crate::event_loop::Loop;
 use crate::event_loop::io::{Event, Interest, Watcher};
-use crate::sys::watcher::{Action, Queue, Record, WatchId};
+use crate::sys::watcher::{Action, NAME_OFFSET, Queue, Record, WatchId};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use std::cell::{Cell, RefCell};
 
@@ -43,6 +43,21 @@ impl Subscription {
     pub fn new<Owner: Receives<Self, Notice>>() -> Self {
         Self { link: Link::default(), watch: Cell::new(None), owner: Dispatch::to::<Owner>() }
     }
+
+    /// Whether it has a watch.
+    pub fn is_active(&self) -> bool {
+        self.watch.get().is_some()
+    }
+
+    /// Whether its watch may have another subscriber.
+    pub fn is_shared(&self) -> bool {
+        self.watch.get().is_some_and(|watch| watch.users.get() > 1)
+    }
+
+    /// Whether the two have the same watch.
+    pub fn shares_with(&self, other: &Self) -> bool {
+        self.watch.get() == other.watch.get()
+    }
 }
 
 /// Which of the queues that the loop has had, and which watch of that queue.
@@ -56,12 +71,21 @@ pub struct Watch {
     users: Cell<usize>,
 }
 
+/// What has been parsed of the oldest record.
+#[derive(Clone, Copy)]
+struct Summary {
+    action: Action,
+    is_folder: bool,
+    name_length: usize,
+    size: usize,
+}
+
 /// What the subscribers that are due are being told.
 #[derive(Clone, Copy)]
 enum Topic {
     /// The oldest record, which is this watch's. A callback that stops the last subscriber and
     /// starts another on the same file keeps the watch, and so misses nothing.
-    Record(Ref<Watch>),
+    Record(Ref<Watch>, Summary),
     /// The same notice, for every watch.
     Everyone(Notice),
 }
@@ -104,14 +128,25 @@ impl Watches {
         self.event_loop
     }
 
+    /// Where the change being passed on lies, in the stream of all that the kernel has queued.
+    pub fn position(&self) -> u64 {
+        self.backlog.borrow().position()
+    }
+
+    /// Where the next change to be made will lie, as far as can be told.
+    pub fn horizon(&self) -> u64 {
+        let queued = Queue(self.watcher.fd.get()).length().unwrap_or(0);
+        self.backlog.borrow().bytes_read() + queued
+    }
+
     fn find(&self, id: WatchId) -> Option<Ref<Watch>> {
         self.table.borrow().get(&(self.queue_number.get(), id)).map(Owned::get)
     }
 
     /// Reads one batch, and says whether the kernel may have more.
-    fn read(&self, is_wanted: impl Fn(&Record) -> bool) -> Result<bool> {
+    fn read(&self) -> Result<bool> {
         let queue = Queue(self.watcher.descriptor()?);
-        let has_more = self.backlog.borrow_mut().read(queue, is_wanted)?;
+        let has_more = self.backlog.borrow_mut().read(queue)?;
         if !has_more {
             self.removals.set(0);
         }
@@ -128,13 +163,18 @@ impl Watches {
     /// Takes up the oldest record, and says whether there is one.
     fn begin_topic(&self) -> bool {
         let mut backlog = self.backlog.borrow_mut();
-        let Some(Record { action, watch, .. }) = backlog.front() else { return false };
+        let Some(Record { watch, action, is_folder, name, size }) = backlog.front() else {
+            // Bytes that are no record came from a file that was put under the queue's number.
+            backlog.clear();
+            return false;
+        };
         if let Some(watch) = self.find(watch) {
             watch.users.update(|users| users + 1);
             self.due.append(&watch.subscribers);
-            self.topic.set(Some(Topic::Record(watch)));
+            let summary = Summary { action, is_folder, name_length: name.len(), size };
+            self.topic.set(Some(Topic::Record(watch, summary)));
         } else {
-            backlog.pop();
+            backlog.pop(size);
             if action == Action::Overflowed {
                 self.begin_telling_everyone(LOSS);
             }
@@ -181,6 +221,22 @@ impl Ref<Watches> {
         subscription.watch.set(Some(watch));
         watch.subscribers.push_back(subscription);
         Ok(())
+    }
+
+    /// Whether the watch that `add` would make or find is the subscription's.
+    pub fn is_on(
+        self,
+        subscription: Ref<Subscription>,
+        add: impl FnOnce(Queue) -> Result<WatchId>,
+    ) -> Result<bool> {
+        let watch = match self.acquire(add) {
+            // Only a new watch counts against the limit.
+            Err(Error::ENOSPC) => return Ok(false),
+            result => result?,
+        };
+        let is_same = subscription.watch.get() == Some(watch);
+        self.release(watch);
+        Ok(is_same)
     }
 
     /// Ends the subscription, if it has a watch.
@@ -230,7 +286,12 @@ impl Ref<Watches> {
             record.action == Action::Overflowed || self.find(record.watch).is_some()
         };
         // If this fails, the worst that comes of it is an overflow, which is reported.
-        while self.read(is_wanted) == Ok(true) {}
+        let mut has_more = true;
+        while has_more {
+            let sifted = self.backlog.borrow().bytes().len();
+            has_more = self.read() == Ok(true);
+            self.backlog.borrow_mut().sift(sifted, is_wanted);
+        }
         self.removals.set(0);
         if !self.backlog.borrow().is_empty() {
             self.event_loop.defer(self.part());
@@ -238,8 +299,8 @@ impl Ref<Watches> {
     }
 
     fn end_topic(self) {
-        if let Some(Topic::Record(watch)) = self.topic.take() {
-            self.backlog.borrow_mut().pop();
+        if let Some(Topic::Record(watch, summary)) = self.topic.take() {
+            self.backlog.borrow_mut().pop(summary.size);
             self.release(watch);
         }
     }
@@ -248,7 +309,9 @@ impl Ref<Watches> {
     fn deliver(self) {
         while self.topic.get().is_some() || self.begin_topic() {
             match (self.topic.get(), self.next_due()) {
-                (Some(Topic::Record(_)), Some(subscription)) => self.tell_of_record(subscription),
+                (Some(Topic::Record(_, summary)), Some(subscription)) => {
+                    self.tell_of_record(subscription, summary)
+                }
                 (Some(Topic::Everyone(notice)), Some(subscription)) => {
                     self.tell(subscription, notice, true)
                 }
@@ -262,18 +325,11 @@ impl Ref<Watches> {
         self.event_loop.resumable(self.part(), has_more, send);
     }
 
-    fn tell_of_record(self, subscription: Ref<Subscription>) {
-        let front = self
-            .backlog
-            .borrow()
-            .front()
-            .map(|record| (record.action, record.is_folder, record.name.len(), record.size));
-        let Some((action, is_folder, length, size)) = front else { return };
-        let has_more = !self.due.is_empty() || self.backlog.borrow().has_more_than(size);
+    fn tell_of_record(self, subscription: Ref<Subscription>, summary: Summary) {
+        let Summary { action, is_folder, name_length: length, size } = summary;
+        let has_more = !self.due.is_empty() || self.backlog.borrow().bytes().len() > size;
         let copy = |room: &mut [u8]| {
-            if let Some(record) = self.backlog.borrow().front() {
-                room.copy_from_slice(record.name);
-            }
+            room.copy_from_slice(&self.backlog.borrow().bytes()[NAME_OFFSET..][..length]);
         };
         self.names.lend(length, copy, |name| {
             let change =
@@ -284,7 +340,7 @@ impl Ref<Watches> {
 
     fn take_changes(self) -> Result {
         for batch in 0..MOST_BATCHES {
-            let has_more = self.read(|_| true)?;
+            let has_more = self.read()?;
             if batch == 0 && self.backlog.borrow().is_empty() {
                 self.event_loop.false_alarm(self.part());
             }

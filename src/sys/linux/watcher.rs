@@ -1,11 +1,13 @@
 //! Changes to files and folders, from inotify.
 
-use crate::base::Result;
+use crate::base::{Error, Result, Writer};
 use crate::sys::descriptor::{Descriptor, OwnedDescriptor};
 use crate::sys::retry;
 use std::ffi::{CStr, c_int};
 
 const HEADER_SIZE: usize = size_of::<libc::inotify_event>();
+/// Where in a record its name is.
+pub const NAME_OFFSET: usize = HEADER_SIZE;
 /// A read that leaves this much room has emptied the queue. Some file systems have names well
 /// beyond 255 bytes, but none beyond a path's length.
 pub const LARGEST_RECORD: usize = HEADER_SIZE + crate::sys::file::PATH_SIZE;
@@ -13,6 +15,7 @@ pub const LARGEST_RECORD: usize = HEADER_SIZE + crate::sys::file::PATH_SIZE;
 const CONTENT: u32 = libc::IN_ATTRIB | libc::IN_MODIFY;
 const ENTRIES: u32 = libc::IN_CREATE | libc::IN_DELETE | libc::IN_MOVE;
 const ITSELF: u32 = libc::IN_DELETE_SELF | libc::IN_MOVE_SELF;
+const EVERYTHING: u32 = CONTENT | ENTRIES | ITSELF;
 
 /// Names a watched file within one queue. Every path to the file gives the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,8 +98,33 @@ impl Queue {
 
     /// Watches what `path` leads to. Gives `ENOSPC` at the user's limit of watches.
     pub fn add(self, path: &CStr) -> Result<WatchId> {
-        // Replacing the mask of a watch that exists would make it miss changes for a moment.
-        let mask = CONTENT | ENTRIES | ITSELF | libc::IN_MASK_ADD;
+        self.add_for(path, EVERYTHING)
+    }
+
+    /// Watches the very folder that is open, wherever it is by now.
+    pub fn add_open(self, folder: Descriptor) -> Result<WatchId> {
+        self.add_through(folder, b"", EVERYTHING)
+    }
+
+    /// Watches the parent of an open folder, at least for entries that are deleted or replaced.
+    pub fn add_parent_of(self, folder: Descriptor) -> Result<WatchId> {
+        self.add_through(folder, b"/..", libc::IN_DELETE | libc::IN_MOVED_TO)
+    }
+
+    /// inotify takes only paths, so without /proc this gives `ENOSYS`.
+    fn add_through(self, folder: Descriptor, rest: &[u8], mask: u32) -> Result<WatchId> {
+        let mut room = [0; 48];
+        let mut path = Writer::new(&mut room);
+        path.push(b"/proc/thread-self/fd/");
+        path.display(folder.0);
+        path.push(rest);
+        let result = self.add_for(path.finish().ok_or(Error::ENAMETOOLONG)?, mask);
+        result.map_err(|error| if error == Error::ENOENT { Error::ENOSYS } else { error })
+    }
+
+    fn add_for(self, path: &CStr, mask: u32) -> Result<WatchId> {
+        // Replacing the mask of a watch that exists could narrow it, if only for a moment.
+        let mask = mask | libc::IN_MASK_ADD;
         // SAFETY: the path is NUL-terminated.
         retry(|| unsafe { libc::inotify_add_watch(self.0.0, path.as_ptr(), mask) }).map(WatchId)
     }
@@ -111,6 +139,25 @@ impl Queue {
     pub fn read(self, room: &mut [u8]) -> Result<usize> {
         self.0.read_bytes(room)
     }
+
+    /// How many bytes of records are on the queue.
+    pub fn length(self) -> Result<u64> {
+        let mut length: c_int = 0;
+        // SAFETY: `FIONREAD` writes one int.
+        retry(|| unsafe { libc::ioctl(self.0.0, libc::FIONREAD, &raw mut length) })?;
+        Ok(length as u64)
+    }
+}
+
+/// Whether an open folder has been deleted. Its count of links would not tell on overlayfs, and
+/// `readdir` hides the error that does. This moves the descriptor's position.
+pub fn is_deleted(folder: Descriptor) -> bool {
+    let mut room = [0_u64; 4];
+    // SAFETY: the room is writable, and as large as is said.
+    let read = || unsafe {
+        libc::syscall(libc::SYS_getdents64, folder.0, room.as_mut_ptr(), size_of_val(&room))
+    };
+    retry(read) == Err(Error::ENOENT)
 }
 
 #[cfg(test)]
