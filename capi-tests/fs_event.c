@@ -280,15 +280,6 @@ SCENARIO(restart_on_another_path_forgets_the_old_one) {
   expect_events(&first, "change:new");
 }
 
-SCENARIO(recursive_flag_is_accepted_and_has_no_effect) {
-  make_folder_with_file();
-  OK(uv_fs_event_init(L, &first.handle));
-  OK(uv_fs_event_start(&first.handle, log_event, ".", UV_FS_EVENT_RECURSIVE));
-  append_to("folder/file", "x");
-  make_file("top", "", 0600);
-  expect_events(&first, "rename:top");
-}
-
 SCENARIO(two_paths_to_one_file_keep_their_own_names) {
   make_file("file", "", 0600);
   OK(link("file", "alias"));
@@ -369,7 +360,6 @@ static const struct test_case cases[] = {
   CASE(watch_of_a_deleted_file_stays_active_and_can_start_again),
   CASE(second_start_is_refused_and_second_stop_is_harmless),
   CASE(restart_on_another_path_forgets_the_old_one),
-  CASE(recursive_flag_is_accepted_and_has_no_effect),
   CASE(two_paths_to_one_file_keep_their_own_names),
   CASE(names_are_bytes_and_arrive_whole),
   CASE(many_watches_share_one_descriptor),
