@@ -21,6 +21,7 @@ header:
 
 include compat/compat.mk
 include benches/bench.mk
+include benches/watching/watching.mk
 include examples/examples.mk
 include models/models.mk
 include packaging/aarch64/aarch64.mk
