@@ -73,6 +73,22 @@ SCENARIO(new_folder_is_found_under_a_parent_that_was_renamed) {
   expect_watched("tree/b/new", "b/new");
 }
 
+/* Check hooks run after the changes have been read, and before the disk is looked at. */
+static void put_link_in_place_of_parent(uv_check_t* hook) {
+  OK(rename("tree/a", "tree/b"));
+  OK(symlink("../outside", "tree/a"));
+  OK(uv_check_stop(hook));
+}
+SCENARIO(new_folder_is_not_sought_in_what_took_the_place_of_its_parent) {
+  static uv_check_t hook;
+  make_folders("outside/new/secret");
+  watch_tree("tree/a");
+  make_folders("tree/a/new");
+  START(check, &hook, NULL, put_link_in_place_of_parent);
+  EXPECT_SETTLED(&first, "rename:a/new rename:a rename:b rename:a");
+  expect_watched("tree/b/new", "b/new");
+}
+
 SCENARIO(folder_is_followed_out_and_back_in) {
   watch_tree("tree/a/b");
   OK(rename("tree/a", "outside"));
@@ -289,6 +305,7 @@ static const struct test_case cases[] = {
   CASE(file_that_is_older_than_its_watch_is_reported),
   CASE(changes_around_a_rename_have_the_names_of_their_time),
   CASE(new_folder_is_found_under_a_parent_that_was_renamed),
+  CASE(new_folder_is_not_sought_in_what_took_the_place_of_its_parent),
   CASE(folder_is_followed_out_and_back_in),
   CASE(deleted_folder_is_reported_once_and_can_come_back),
   CASE(swapped_folders_swap_names),
