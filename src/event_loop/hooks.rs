@@ -93,21 +93,27 @@ where
 
     /// Stops it.
     pub fn stop(self) {
-        self.state.link.unlink();
-        self.handle.set_active(false);
+        if self.state.link.is_linked() {
+            let hooks = P::hooks(&self.handle.r#loop);
+            if hooks.next.get() == Some(self) {
+                hooks.next.set(hooks.started.after(self));
+            }
+            self.state.link.unlink();
+            self.handle.set_active(false);
+        }
     }
 }
 
 /// The active hooks of one phase.
 pub struct Hooks<P> {
     started: List<Hook<P>>,
-    /// Those that the phase now running has yet to call.
-    due: List<Hook<P>>,
+    /// The first of those that the phase now running has yet to call.
+    next: Cell<Option<Ref<Hook<P>>>>,
 }
 
 impl<P> Default for Hooks<P> {
     fn default() -> Self {
-        Self { started: List::default(), due: List::default() }
+        Self { started: List::default(), next: Cell::new(None) }
     }
 }
 
@@ -115,16 +121,17 @@ impl<P: Phase> Hooks<P>
 where
     Hook<P>: Holds<Link>,
 {
+    /// As in libuv, those that the running phase has yet to call do not count.
     pub(super) fn is_empty(&self) -> bool {
-        self.started.is_empty()
+        self.started.front() == self.next.get()
     }
 
     /// Calls each hook that is active on entry once, unless an earlier callback stops it.
     #[inline]
     pub(super) fn run(&self) {
-        self.due.append(&self.started);
-        while let Some(hook) = self.due.pop_front() {
-            self.started.push_back(hook);
+        self.next.set(self.started.front());
+        while let Some(hook) = self.next.get() {
+            self.next.set(self.started.after(hook));
             if let Some(callback) = hook.state.callback.get() {
                 call!(P::TYPE.label(), callback(hook));
             }
