@@ -38,6 +38,7 @@ pub struct State {
     /// What was wanted when changes were last applied.
     applied: Cell<Interest>,
     false_alarms: Cell<u8>,
+    may_be_socket: Cell<bool>,
 }
 
 /// The role of a watcher's link among those with deferred work.
@@ -55,6 +56,7 @@ impl Watcher {
             wanted: Cell::default(),
             applied: Cell::default(),
             false_alarms: Cell::new(0),
+            may_be_socket: Cell::new(true),
         };
         Self { state: Private::new(state), fd: Cell::new(Descriptor::NONE) }
     }
@@ -62,6 +64,22 @@ impl Watcher {
     /// Whether any of `interest` is being watched for.
     pub fn wants(&self, interest: Interest) -> bool {
         self.state.wanted.get().intersects(interest)
+    }
+
+    /// Makes the call that is for sockets, unless the descriptor has turned out not to be one.
+    #[inline]
+    pub fn transfer(
+        &self,
+        on_socket: impl FnOnce(Descriptor) -> Result<usize>,
+        on_file: impl FnOnce(Descriptor) -> Result<usize>,
+    ) -> Result<usize> {
+        if self.state.may_be_socket.get() {
+            match on_socket(self.fd.get()) {
+                Err(Error::ENOTSOCK) => self.state.may_be_socket.set(false),
+                result => return result,
+            }
+        }
+        on_file(self.fd.get())
     }
 
     /// The descriptor, which must exist.

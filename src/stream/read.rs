@@ -124,8 +124,12 @@ impl Ref<Stream> {
             if buffer.is_unusable() {
                 return self.deliver(self.read_cb.get(), Err(Error::ENOBUFS), buffer);
             }
-            let count = match if is_ipc { self.read_passed(buffer) } else { self.fd().read(buffer) }
-            {
+            let result = if is_ipc {
+                self.read_passed(buffer)
+            } else {
+                self.io_watcher.transfer(|fd| fd.receive(buffer), |fd| fd.read(buffer))
+            };
+            let count = match result {
                 Ok(0) => return self.finish_reading(Error::EOF, buffer),
                 Ok(count) => count,
                 Err(Error::EAGAIN) => {

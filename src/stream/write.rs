@@ -148,9 +148,13 @@ impl Ref<Stream> {
     fn write_once(self, buffers: &[Buffer], passing: Passing) -> Result<usize> {
         // More empty buffers than one call takes would make it write nothing.
         let empty = buffers.iter().position(|buffer| buffer.len() > 0).unwrap_or(0);
-        match passing.descriptor()? {
-            Some(passenger) => self.fd().write_passing(&buffers[empty..], passenger),
-            None => self.fd().write(&buffers[empty..], None),
+        let buffers = &buffers[empty..];
+        match (passing.descriptor()?, buffers) {
+            (Some(passenger), _) => self.fd().write_passing(buffers, passenger),
+            (None, &[one]) => {
+                self.io_watcher.transfer(|fd| fd.send(one), |fd| fd.write(buffers, None))
+            }
+            (None, _) => self.fd().write(buffers, None),
         }
         .map_err(|error| if error == Error::ENOBUFS { Error::EAGAIN } else { error })
     }

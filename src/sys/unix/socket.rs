@@ -5,7 +5,7 @@ use super::descriptor::{Descriptor, MAX_VECTOR, OwnedDescriptor};
 use super::{check, retry};
 use crate::base::buffer::{Buffer, MAX_TRANSFER};
 use crate::base::{Error, Result};
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
 use std::{iter, mem, ptr};
 
 /// A socket of connected bytes.
@@ -14,6 +14,12 @@ pub const STREAM: c_int = libc::SOCK_STREAM;
 pub const DATAGRAM: c_int = libc::SOCK_DGRAM;
 
 const OUR_FLAGS: c_int = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+
+// `pthread_cancel` unwinds out of these, which the libc crate's declarations rule out.
+unsafe extern "C-unwind" {
+    fn recv(fd: c_int, base: *mut c_char, len: usize, flags: c_int) -> isize;
+    fn send(fd: c_int, base: *const c_char, len: usize, flags: c_int) -> isize;
+}
 
 /// A socket option: its level and its name.
 #[derive(Clone, Copy)]
@@ -219,6 +225,21 @@ impl Descriptor {
         // SAFETY: `filled_by` passes room and its size.
         Address::filled_by(|room, size| check(unsafe { libc::getpeername(self.0, room, size) }))
             .map(|(address, _)| address)
+    }
+
+    /// As [`Self::read`], for a socket, which the kernel gets to sooner this way.
+    #[inline]
+    pub fn receive(self, buffer: Buffer) -> Result<usize> {
+        // SAFETY: whoever lent the buffer vouches for it.
+        retry(|| unsafe { recv(self.0, buffer.base(), buffer.len().min(MAX_TRANSFER), 0) })
+            .map(isize::cast_unsigned)
+    }
+
+    /// As [`Self::write`], in the same way.
+    #[inline]
+    pub fn send(self, buffer: Buffer) -> Result<usize> {
+        // SAFETY: whoever lent the buffer vouches for it.
+        retry(|| unsafe { send(self.0, buffer.base(), buffer.len(), 0) }).map(isize::cast_unsigned)
     }
 
     /// One write that carries `passenger` along.
