@@ -81,12 +81,12 @@ static void put_link_in_place_of_parent(uv_check_t* hook) {
 }
 SCENARIO(new_folder_is_not_sought_in_what_took_the_place_of_its_parent) {
   static uv_check_t hook;
-  make_folders("outside/new/secret");
-  watch_tree("tree/a");
-  make_folders("tree/a/new");
+  make_folders("outside/inner/new/secret");
+  watch_tree("tree/a/inner");
+  make_folders("tree/a/inner/new");
   START(check, &hook, NULL, put_link_in_place_of_parent);
-  EXPECT_SETTLED(&first, "rename:a/new rename:a rename:b rename:a");
-  expect_watched("tree/b/new", "b/new");
+  EXPECT_SETTLED(&first, "rename:a/inner/new rename:a rename:b rename:a");
+  expect_watched("tree/b/inner/new", "b/inner/new");
 }
 
 SCENARIO(folder_is_followed_out_and_back_in) {
