@@ -26,3 +26,4 @@ include examples/examples.mk
 include models/models.mk
 include packaging/aarch64/aarch64.mk
 include packaging/packaging.mk
+include lint.mk
