@@ -160,7 +160,7 @@ impl Tally {
                     calls.unfinished += u64::from(event.args.unfinished || event.args.running);
                 }
                 (_, "process_name") => trace.program = event.args.name,
-                (_, "thread_name") if event.args.name.starts_with("pool") => {
+                (_, "thread_name") if event.args.name == "pool thread" => {
                     pool_tracks.insert(event.tid);
                 }
                 (_, "callback_module") => {

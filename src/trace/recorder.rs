@@ -50,12 +50,6 @@ pub enum Activity<'a> {
     },
 }
 
-/// The tracks of one kind.
-struct Series {
-    name: &'static [u8],
-    count: u32,
-}
-
 pub struct Recorder {
     output: Output,
     process: u32,
@@ -65,7 +59,6 @@ pub struct Recorder {
     /// The spans of all threads, in the order that they began.
     open: Vector<Span, System>,
     first_track: u32,
-    series: [Series; 2],
     last_time: u64,
     /// When the writes so far will have been earned.
     paid_at: u64,
@@ -74,9 +67,6 @@ pub struct Recorder {
     /// Whether anything but phases has begun or ended since the last chance to write.
     has_news: bool,
 }
-
-const LOOPS: usize = 0;
-const POOL_THREADS: usize = 1;
 
 impl Recorder {
     pub fn new(settings: &Settings) -> Result<Self> {
@@ -99,7 +89,6 @@ impl Recorder {
             names: Names::default(),
             open: Vector::default(),
             first_track: NEXT_TRACK.load(Relaxed),
-            series: [b"loop ", &b"pool thread "[..]].map(|name| Series { name, count: 0 }),
             last_time: 0,
             paid_at: 0,
             shows_open_spans: false,
@@ -123,10 +112,10 @@ impl Recorder {
         let innermost = self.innermost(thread).map(|index| self.open[index].track);
         let (category, name, track) = match activity {
             Activity::Phase(track, name) => {
-                (Category::Phase, name, Some(self.clear_track(track, LOOPS, frame)))
+                (Category::Phase, name, Some(self.clear_track(track, b"loop", frame)))
             }
             Activity::Outside(track) => {
-                self.clear_track(track, LOOPS, frame);
+                self.clear_track(track, b"loop", frame);
                 self.has_news = true;
                 (Category::Phase, "", None)
             }
@@ -136,7 +125,7 @@ impl Recorder {
             }
             Activity::Request { kind, waited } => {
                 let track =
-                    POOL_TRACK.with(|track| self.clear_track(track, POOL_THREADS, usize::MAX));
+                    POOL_TRACK.with(|track| self.clear_track(track, b"pool thread", usize::MAX));
                 (Category::Request { waited }, kind, Some(track))
             }
         };
@@ -205,8 +194,8 @@ impl Recorder {
 
     /// Closes what cannot be going on if this thread is between two phases or requests on `track`,
     /// and gives the track's number.
-    fn clear_track(&mut self, track: &Track, series: usize, frame: usize) -> u32 {
-        let (thread, track) = (Thread::current(), self.number(track, series));
+    fn clear_track(&mut self, track: &Track, name: &[u8], frame: usize) -> u32 {
+        let (thread, track) = (Thread::current(), self.number(track, name));
         let (mut is_inside_callback, mut was_left) = (false, false);
         for index in (0..self.open.len()).rev() {
             let span = self.open[index];
@@ -224,14 +213,11 @@ impl Recorder {
         track
     }
 
-    fn number(&mut self, track: &Track, series: usize) -> u32 {
+    fn number(&mut self, track: &Track, name: &[u8]) -> u32 {
         if track.0.get() < self.first_track {
             track.0.set(NEXT_TRACK.fetch_add(1, Relaxed));
-            let series = &mut self.series[series];
-            series.count += 1;
             let event = self.events.event(self.process, track.0.get());
-            let name = event.metadata(b"thread_name", b"name").raw(series.name);
-            name.decimal(series.count).end_metadata();
+            event.metadata(b"thread_name", b"name").raw(name).end_metadata();
         }
         track.0.get()
     }

@@ -6,6 +6,7 @@ use std::{collections::HashMap, fs, path::Path};
 /// A complete event, in nanoseconds.
 #[derive(Debug)]
 pub struct Span {
+    /// Its name and number, as Perfetto shows it.
     pub track: String,
     pub category: String,
     pub name: String,
@@ -43,7 +44,12 @@ impl Document {
         let tracks: HashMap<_, _> = metadata
             .iter()
             .filter(|event| event["name"] == "thread_name")
-            .map(|event| (event["tid"].as_u64(), text(&event["args"]["name"])))
+            .map(|event| {
+                (
+                    event["tid"].as_u64(),
+                    format!("{} {}", text(&event["args"]["name"]), event["tid"]),
+                )
+            })
             .collect();
         complete.sort_by_cached_key(|event| (event["tid"].as_u64(), nanoseconds(&event["ts"])));
 

@@ -135,10 +135,10 @@ fn names_may_hold_any_bytes() {
 fn pool_threads_show_each_request_and_its_wait() {
     let trace = Run::new("pool").trace();
     let (work, stat) = (trace.one("work > work on_work"), trace.one("fs_stat"));
-    assert_eq!([&work.track, &stat.track], ["pool thread 1"; 2]);
+    assert!(work.track.starts_with("pool thread ") && stat.track == work.track);
     assert!(work.length >= 20 * MILLISECOND);
     assert!(stat.arguments["wait_us"].as_f64().unwrap() >= 20_000.0);
-    assert_eq!(trace.one("poll > work after_work").track, "loop 1");
+    assert!(trace.one("poll > work after_work").track.starts_with("loop "));
     trace.one("poll > fs_stat on_stat");
 }
 
