@@ -2,7 +2,7 @@
 
 use super::Loop;
 use crate::base::Ref;
-use crate::trace;
+use crate::trace::Phases;
 use num_enum::TryFromPrimitive;
 
 /// How long `uv_run` goes on.
@@ -31,20 +31,21 @@ impl Ref<Loop> {
         self.enter_mail();
         self.resume_watcher();
         self.resume_signals();
+        let phases = Phases::of_run();
         let mut alive = self.is_alive() || self.has_unfinished_batch();
         if !alive {
             self.update_time();
         } else if mode == RunMode::Default && !self.is_stopping() {
-            self.phase("timers", Self::run_timers);
+            self.phase(phases, "timers", Self::run_timers);
         }
         while alive && !self.is_stopping() {
-            self.turn(mode);
+            self.turn(mode, phases);
             alive = self.is_alive();
             if mode != RunMode::Default {
                 break;
             }
         }
-        trace::leave(&self.state.track);
+        phases.end(&self.state.track);
         self.stop_flag.set(0);
         if !self.state.is_closed.get() {
             self.leave_mail();
@@ -52,7 +53,7 @@ impl Ref<Loop> {
         alive
     }
 
-    fn turn(self, mode: RunMode) {
+    fn turn(self, mode: RunMode, phases: Phases) {
         // A single turn that has had work to do returns without sleeping.
         let may_sleep = match mode {
             RunMode::Default => true,
@@ -60,23 +61,23 @@ impl Ref<Loop> {
             RunMode::Nowait => false,
         } && !self.has_unfinished_batch();
 
-        self.phase("pending", Self::run_deferred);
-        self.phase("idle", |this| this.state.idle.run());
-        self.phase("prepare", |this| this.state.prepare.run());
-        self.phase("poll", |this| this.run_poll(may_sleep));
+        self.phase(phases, "pending", Self::run_deferred);
+        self.phase(phases, "idle", |this| this.state.idle.run());
+        self.phase(phases, "prepare", |this| this.state.prepare.run());
+        self.phase(phases, "poll", |this| this.run_poll(may_sleep));
         for _ in (0..PENDING_ROUNDS).take_while(|_| self.has_deferred()) {
-            self.phase("pending", Self::run_deferred);
+            self.phase(phases, "pending", Self::run_deferred);
         }
-        self.phase("check", |this| this.state.check.run());
-        self.phase("close", Self::run_closing);
+        self.phase(phases, "check", |this| this.state.check.run());
+        self.phase(phases, "close", Self::run_closing);
         if !self.state.is_closed.get() {
-            self.phase("timers", Self::run_timers);
+            self.phase(phases, "timers", Self::run_timers);
         }
     }
 
     #[inline(always)]
-    fn phase(self, name: &'static str, run: impl FnOnce(Self)) {
-        trace::phase(&self.state.track, name);
+    fn phase(self, phases: Phases, name: &'static str, run: impl FnOnce(Self)) {
+        phases.begin(&self.state.track, name);
         run(self);
     }
 }

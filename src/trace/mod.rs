@@ -16,19 +16,32 @@ use session::is_on;
 pub use session::{after_fork, finish, read_settings};
 pub use span::Track;
 
-/// Ends the phase that a loop is in, and begins the next.
-#[inline(always)]
-pub fn phase(track: &Track, name: &'static str) {
-    if is_on() {
-        session::begin(Activity::Phase(track, name));
-    }
+/// Marks the phases of one run. It has its own copy of the flag, which can stay in a register.
+#[derive(Clone, Copy)]
+pub struct Phases {
+    is_on: bool,
 }
 
-/// Ends the last phase of a run.
-#[inline(always)]
-pub fn leave(track: &Track) {
-    if is_on() {
-        session::begin(Activity::Outside(track));
+impl Phases {
+    #[inline(always)]
+    pub fn of_run() -> Self {
+        Self { is_on: is_on() }
+    }
+
+    /// Ends the phase that the loop is in, and begins the next.
+    #[inline(always)]
+    pub fn begin(self, track: &Track, name: &'static str) {
+        if self.is_on {
+            session::begin(Activity::Phase(track, name));
+        }
+    }
+
+    /// Ends the last phase.
+    #[inline(always)]
+    pub fn end(self, track: &Track) {
+        if self.is_on {
+            session::begin(Activity::Outside(track));
+        }
     }
 }
 
