@@ -34,7 +34,15 @@ impl Json {
     /// Adds `bytes` as they are.
     #[inline(never)]
     pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {
-        self.is_spoilt |= self.bytes.extend(bytes).is_err();
+        self.fixed(bytes)
+    }
+
+    /// The same in line, for the constant parts of every event.
+    #[inline(always)]
+    pub fn fixed(&mut self, bytes: &[u8]) -> &mut Self {
+        if self.bytes.extend(bytes).is_err() {
+            self.is_spoilt = true;
+        }
         self
     }
 
@@ -64,29 +72,30 @@ impl Json {
     }
 
     /// Adds a time in the format's unit, with no loss.
+    #[inline(never)]
     pub fn microseconds(&mut self, nanoseconds: u64) -> &mut Self {
-        self.decimal(nanoseconds / 1000).raw(b".").digits::<10>(nanoseconds % 1000, 3)
+        let fraction = (nanoseconds % 1000) as u32;
+        let digit = |unit| b'0' + (fraction / unit % 10) as u8;
+        self.decimal(nanoseconds / 1000).fixed(&[b'.', digit(100), digit(10), digit(1)])
     }
 
     #[inline(never)]
     fn digits<const BASE: u64>(&mut self, mut number: u64, fewest: usize) -> &mut Self {
-        let mut room = [0; 20];
-        let mut count = 0;
-        for digit in room.iter_mut().rev() {
-            *digit = b"0123456789abcdef"[(number % BASE) as usize];
+        let mut room = [b'0'; 20];
+        let mut start = room.len();
+        while number > 0 {
+            start -= 1;
+            room[start] = b"0123456789abcdef"[(number % BASE) as usize];
             number /= BASE;
-            count += 1;
-            if number == 0 && count >= fewest {
-                break;
-            }
         }
-        self.raw(&room[room.len() - count..])
+        self.fixed(&room[start.min(room.len() - fewest)..])
     }
 
     /// Begins the next event, on a line of its own, as far as the inside of its name.
+    #[inline(never)]
     pub fn event(&mut self, process: u32, track: u32) -> &mut Self {
-        self.raw(b",\n{\"pid\":").decimal(process);
-        self.raw(br#","tid":"#).decimal(track).raw(br#","name":""#)
+        self.fixed(b",\n{\"pid\":").decimal(process);
+        self.fixed(br#","tid":"#).decimal(track).fixed(br#","name":""#)
     }
 
     /// Goes on from [`Self::event`] as far as the inside of a metadata event's first argument.

@@ -11,7 +11,7 @@ use crate::sys::file::{self, Target, flags};
 use crate::sys::metadata;
 use crate::sys::resources::{self, Limited};
 
-/// The most bytes in a file, which is about as much as viewers will open.
+/// The most bytes in a file.
 const SIZE_LIMIT: u64 = 256 << 20;
 /// The least room that a tail takes, so that even a full disk has room to say that it was cut.
 const TAIL_SIZE: u64 = 128;

@@ -55,9 +55,9 @@ impl Span {
             }
             Category::Request { .. } => b"pool",
         };
-        json.raw(br#"","cat":""#).raw(category);
-        json.raw(br#"","ph":"X","ts":"#).microseconds(self.start);
-        json.raw(br#","dur":"#).microseconds(time.saturating_sub(self.start));
+        json.fixed(br#"","cat":""#).raw(category);
+        json.fixed(br#"","ph":"X","ts":"#).microseconds(self.start);
+        json.fixed(br#","dur":"#).microseconds(time.saturating_sub(self.start));
         let flag: &[u8] = match end {
             End::Returned => b"",
             End::Unfinished => br#""unfinished":true"#,
@@ -69,6 +69,6 @@ impl Span {
         } else if !flag.is_empty() {
             json.raw(br#","args":{"#).raw(flag).raw(b"}");
         }
-        json.raw(b"}");
+        json.fixed(b"}");
     }
 }
