@@ -10,11 +10,14 @@ use crate::sys::descriptor::{Descriptor, OwnedDescriptor};
 use crate::sys::file::{self, Target, flags};
 use crate::sys::metadata;
 use crate::sys::resources::{self, Limited};
+use std::ffi::{CStr, c_int};
 
 /// The most bytes in a file.
 const SIZE_LIMIT: u64 = 256 << 20;
 /// The least room that a tail takes, so that even a full disk has room to say that it was cut.
 const TAIL_SIZE: u64 = 128;
+/// Far from the numbers that a program gets first, yet within the table that a process starts with.
+const LOWEST_DESCRIPTOR: c_int = 63;
 
 pub struct Output {
     path: Json,
@@ -31,6 +34,11 @@ fn size_limit() -> u64 {
     resources::limit(Limited::FileSize).map_or(SIZE_LIMIT, |limit| limit.min(SIZE_LIMIT))
 }
 
+fn open(path: &CStr, flags: c_int) -> Result<OwnedDescriptor> {
+    let descriptor = OwnedDescriptor::open(path, flags, 0o666)?;
+    Ok(descriptor.duplicate(LOWEST_DESCRIPTOR).unwrap_or_else(|_| descriptor.above_standard()))
+}
+
 impl Output {
     /// Makes a new file in `folder`, and writes `opening`, which holds at least one event.
     pub fn create(folder: &[u8], process: u32, opening: &mut Json) -> Result<Self> {
@@ -42,9 +50,9 @@ impl Output {
                 path.raw(b"-").decimal(attempt);
             }
             let flags = flags::WRITE | flags::CREATE | flags::EXCLUSIVE;
-            match OwnedDescriptor::open(path.raw(b".json\0").path()?, flags, 0o666) {
+            match open(path.raw(b".json\0").path()?, flags) {
                 Err(Error::EEXIST) => attempt += 1,
-                result => break result?.above_standard(),
+                result => break result?,
             }
             path.clear();
         };
@@ -120,7 +128,7 @@ impl Output {
     fn regain(&mut self) -> Result {
         if !self.is_ours(self.descriptor) {
             let flags = flags::WRITE | flags::NONBLOCKING;
-            let descriptor = OwnedDescriptor::open(self.path.path()?, flags, 0)?.above_standard();
+            let descriptor = open(self.path.path()?, flags)?;
             if !self.is_ours(*descriptor) {
                 return Err(Error::STALE);
             }

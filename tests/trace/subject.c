@@ -161,16 +161,20 @@ static void execs(void) {
 /* As a daemon does: every number that the trace could have had is now the program's own file. */
 static void take_descriptors(int first) {
   int own = open("own", O_RDWR | O_CREAT, 0600), report = dup2(2, 100);
-  for (int fd = first; fd < 32; fd++)
+  for (int fd = first; fd < 80; fd++)
     if (fd != uv_backend_fd(L) && fd != own) EQ(dup2(own, fd), fd);
   turn(2000);
   uv_library_shutdown();
   EQ(dup2(report, 2), 2);
   OK(lseek(own, 0, SEEK_END));
-  for (int fd = first; fd < 32; fd++) LE(0, fcntl(fd, F_GETFD));
+  for (int fd = first; fd < 80; fd++) LE(0, fcntl(fd, F_GETFD));
 }
 static void reused_descriptors(void) {
-  spin(on_idle, 1);
+  spin(on_idle, 0);
+  int next = dup(0);
+  OK(close(next));
+  turn(1);
+  EQ(dup(0), next);
   take_descriptors(3);
 }
 static void reused_standard_error(void) {
