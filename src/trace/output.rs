@@ -70,8 +70,8 @@ impl Output {
         Ok(output)
     }
 
-    /// Writes `text` and clears it. Its first `lasting` bytes stay, and the rest only until the next
-    /// write. After an error, nothing but [`Self::close`] may follow.
+    /// Writes `text` and clears it. Its first `lasting` bytes stay, and the rest only until the
+    /// next write. After an error, nothing but [`Self::close`] may follow.
     pub fn append(&mut self, text: &mut Json, lasting: usize) -> Result {
         self.regain()?;
         text.raw(b"\n],\"end\":\"running\"}\n");
