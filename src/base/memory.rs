@@ -7,7 +7,7 @@ pub use std::alloc::System;
 use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::ops::{Deref, DerefMut, RangeBounds};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
@@ -114,6 +114,13 @@ impl<T> Owned<T> {
         // SAFETY: the block is new, and large and aligned enough.
         unsafe { block.write(object) };
         Ok(Self(block))
+    }
+
+    /// Takes the memory before `make` runs, so that what it does never has to be undone.
+    pub fn make(make: impl FnOnce() -> Result<T>) -> Result<Self> {
+        let mut room = Owned::new(MaybeUninit::uninit())?;
+        room.write(make()?);
+        Ok(Self(ManuallyDrop::new(room).0.cast()))
     }
 
     /// A pointer that is good until this is dropped.

@@ -61,7 +61,9 @@ impl Ref<Loop> {
 
     #[cold]
     fn add_service<S: Service>(self) -> Result<Ref<S>> {
-        let service = Owned::new(S::new(self)?)?;
+        // Nothing may fail once it is made, as only `close` unlinks it. It may add another first.
+        self.core().services.0.borrow_mut().reserve(2)?;
+        let service = Owned::make(|| S::new(self))?;
         let added = service.get();
         self.core().services.0.borrow_mut().push(Entry {
             service: Erased::new(service),
