@@ -63,9 +63,12 @@ struct Pool {
     exit_time: AtomicU64,
     /// Set at exit, once requests that change nothing are no longer worth starting.
     is_hurried: AtomicBool,
+    next_made: AtomicRef<Pool>,
 }
 
 static POOL: AtomicRef<Pool> = AtomicRef::none();
+/// A pool is never freed. This list keeps those out of use from looking lost to a leak checker.
+static FIRST_MADE: AtomicRef<Pool> = AtomicRef::none();
 
 /// A panic aborts, so no lock is ever poisoned.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -91,10 +94,19 @@ impl Pool {
     fn start() -> Result<Ref<Self>> {
         let pool = match POOL.get() {
             Some(pool) => pool,
-            None => POOL.get_or_set(memory::leak(Self::new()?)?.into()),
+            None => POOL.get_or_set(Self::new()?.keep()?),
         };
         let result = pool.add_workers(pool.size.threads);
         if pool.thread_count.load(Relaxed) > 0 { Ok(pool) } else { result.map(|()| pool) }
+    }
+
+    fn keep(self) -> Result<Ref<Self>> {
+        let pool = Ref::from(memory::leak(self)?);
+        let mut last = FIRST_MADE.get_or_set(pool);
+        while last != pool {
+            last = last.next_made.get_or_set(pool);
+        }
+        Ok(pool)
     }
 
     fn new() -> Result<Self> {
@@ -113,6 +125,7 @@ impl Pool {
             short_streak: AtomicU32::new(0),
             exit_time: AtomicU64::new(u64::MAX),
             is_hurried: AtomicBool::new(false),
+            next_made: AtomicRef::none(),
         })
     }
 }
