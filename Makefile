@@ -27,3 +27,4 @@ include models/models.mk
 include packaging/aarch64/aarch64.mk
 include packaging/packaging.mk
 include lint.mk
+include reliability/reliability.mk

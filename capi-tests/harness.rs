@@ -209,6 +209,14 @@ impl Suite {
         sources.retain(|path| has_extension(path, "c") || has_extension(path, "cpp"));
         // libuv has none of our additions.
         sources.retain(|path| !settings.is_reference || !uses_additions(path));
+        let areas = words("CAPI_AREAS", "");
+        if !areas.is_empty() {
+            let source_of = |area: &String| {
+                let is_named = |path: &&PathBuf| path.file_stem() == Some(area.as_ref());
+                sources.iter().find(is_named).cloned().ok_or(format!("no such area: {area}"))
+            };
+            sources = areas.iter().map(source_of).collect::<std::result::Result<_, _>>()?;
+        }
 
         let mut programs = Vec::new();
         let mut errors = Vec::new();
