@@ -140,7 +140,9 @@ impl Spawner {
                 user: None,
                 group: None,
             };
-            let nothing = Program { path: c"", arguments: &[None], environment: Some(&[None]) };
+            // valgrind counts an empty list of arguments as an error.
+            let arguments = &[Some(c"".into()), None];
+            let nothing = Program { path: c"", arguments, environment: Some(&[None]) };
             match Self::new(&setup).and_then(|spawner| spawner.spawn(&nothing)) {
                 Err(Error::ENOENT) => ANSWER.store(true.into(), Relaxed),
                 Ok(child) => {
