@@ -169,15 +169,29 @@ impl Latch {
     const LOWERED: u32 = 0;
     const RAISED: u32 = 1;
     const RECEIVED: u32 = 2;
-    const SHUT: u32 = 3;
+    /// Received, and asked for again since.
+    const PRESSED: u32 = 3;
+    const SHUT: u32 = 4;
 
     /// Whether the caller must post the object. Either way, whoever next calls [`Self::lower`] sees
     /// all that the caller wrote before.
     pub fn raise(&self) -> bool {
         // Reading first keeps a burst of senders from fighting over the line.
         fence(SeqCst);
-        self.0.load(Relaxed) == Self::LOWERED
-            && self.0.compare_exchange(Self::LOWERED, Self::RAISED, Acquire, Relaxed).is_ok()
+        let change = |from, to| self.0.compare_exchange(from, to, Acquire, Relaxed).is_ok();
+        match self.0.load(Relaxed) {
+            Self::LOWERED => change(Self::LOWERED, Self::RAISED),
+            Self::RECEIVED => {
+                change(Self::RECEIVED, Self::PRESSED);
+                false
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a sender has come since [`Self::receive`].
+    pub fn is_pressed(&self) -> bool {
+        self.0.load(Relaxed) == Self::PRESSED
     }
 
     /// Notes that the object has been taken from the inbox.

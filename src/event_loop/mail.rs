@@ -3,8 +3,8 @@
 //! They post a [`Note`] to its inbox, and make a system call only if it sleeps. Outside `uv_run` it
 //! counts as asleep, so that a host that polls the backend descriptor hears of every note.
 
-use super::Loop;
 use super::wake::Async;
+use super::{Loop, patience};
 use crate::base::inbox::{Chain, Inbox, Latch, Queue, Receiver};
 use crate::base::{Dispatch, Error, Receives, Ref, Result, headroom};
 use crate::sys::{clock, keeping_errno};
@@ -14,6 +14,11 @@ use std::{cmp::Reverse, collections::BinaryHeap, process, thread};
 /// Nanoseconds to wait for a sender in a child that has not called `uv_loop_fork`. It may be one of
 /// the child's threads, or one of the parent's that will never finish here.
 const FORKED_WAIT: u64 = 1_000_000_000;
+
+/// Nanoseconds that a bell is left to ring while its senders do not wait for answers.
+const GATHERING: u32 = 4_000;
+/// One round in so many finds out whether they do.
+const GATHERING_TRIAL: u64 = 512;
 
 /// Where a note comes in the poll phase.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,6 +89,8 @@ pub(super) struct Mail {
     round: Cell<u64>,
     /// In mid round, the last rank answered: a later bell that rings now is still in time.
     answered: Cell<Option<Rank>>,
+    /// Whether the last bell that was left to ring was rung again meanwhile.
+    is_flooded: Cell<bool>,
     /// Whether anything has been collected since the round began.
     stirred: Cell<bool>,
     /// The signals' bell while it is being answered, since one answer runs many callbacks.
@@ -286,6 +293,21 @@ impl Loop {
             if let Some(wake) = handle.downcast::<Async>() {
                 wake.note.reset();
             }
+        }
+    }
+
+    /// Answering a bell takes its cache lines from the sender. A sender that never pauses would
+    /// spend most of its time fetching them back, so the answer to such a one waits a moment.
+    #[inline]
+    pub(super) fn let_rings_gather(&self) {
+        let mail = &self.core().mail;
+        if mail.is_flooded.get() || mail.round.get() % GATHERING_TRIAL == GATHERING_TRIAL - 1 {
+            mail.collect_in_mid_round();
+            let first = mail.rung.borrow().peek().map(|&Reverse((_, _, bell))| bell);
+            mail.is_flooded.set(first.is_some_and(|bell| {
+                patience::spin_for(GATHERING, || false, || false);
+                bell.latch.is_pressed()
+            }));
         }
     }
 

@@ -97,16 +97,25 @@ impl Ref<Loop> {
     fn wait(self, timeout: Option<u64>) {
         if timeout == Some(0) || self.has_mail() {
             self.glance();
-            return;
+        } else {
+            self.idle(timeout);
         }
+        if timeout != Some(0) && !self.has_jobs() && !self.core().poller.has_events() {
+            self.let_rings_gather();
+        }
+    }
+
+    fn idle(self, timeout: Option<u64>) {
         let waiting = &self.state.waiting;
         let patience = if self.has_jobs() { &waiting.for_jobs } else { &waiting.for_others };
-        let spins = (self.has_jobs() || self.has_bells()) && patience.should_spin();
+        let may_be_woken =
+            self.has_jobs() || self.has_bells() || !self.core().descriptors.is_empty();
+        let spins = may_be_woken && patience.should_spin();
         let spin = || self.glance() || patience.spin(|| self.has_new_mail(), || self.glance());
         self.state.metrics.while_idle(|| {
             trace::sleep(|| {
                 if !(spins && spin()) {
-                    self.sleep(timeout);
+                    self.sleep(timeout, patience);
                 }
             });
         });
@@ -118,11 +127,11 @@ impl Ref<Loop> {
         self.unless_poller_is_empty(|| self.fetch(Some(0)))
     }
 
-    fn sleep(self, timeout: Option<u64>) {
+    fn sleep(self, timeout: Option<u64>, patience: &Patience) {
         if let Some(hurry) = self.state.waiting.hurry_jobs.get().filter(|_| self.has_jobs()) {
             hurry();
         }
-        if self.asleep(|| self.fetch(timeout)).is_none() {
+        if self.asleep(|| patience.sleep(|| self.fetch(timeout))).is_none() {
             self.glance();
         }
     }

@@ -152,6 +152,11 @@ impl Poller {
         unsafe { (*self.poll.as_ptr()).poll(&mut *self.events.as_ptr(), timeout) }
     }
 
+    /// Whether any of the batch is left.
+    pub fn has_events(&self) -> bool {
+        self.events.borrow().iter().count() > self.next_event.get()
+    }
+
     /// Whether more may be ready than the batch could hold.
     pub fn is_full(&self) -> bool {
         let events = self.events.borrow();

@@ -2,18 +2,21 @@
 
 use super::check;
 use crate::base::Result;
-use std::mem::MaybeUninit;
 
 /// Nanoseconds since some fixed point in the past.
 #[inline]
 pub fn monotonic() -> u64 {
-    let mut time = MaybeUninit::<libc::timespec>::zeroed();
-    // SAFETY: `time` is writable, and valid as it is if the call fails.
-    let time = unsafe {
-        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
-        time.assume_init()
-    };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    nanoseconds(libc::CLOCK_MONOTONIC)
+}
+
+/// Nanoseconds of processor time that this thread has used.
+pub fn thread_time() -> u64 {
+    nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+#[inline]
+fn nanoseconds(clock: libc::clockid_t) -> u64 {
+    read(clock).map_or(0, |time| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
 /// Seconds and nanoseconds on `clock`, one of the `CLOCK_` constants.
