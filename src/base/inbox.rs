@@ -11,8 +11,14 @@ use std::{cell::Cell, iter, ptr, ptr::NonNull};
 #[derive(Default)]
 pub struct Chain(AtomicPtr<Chain>);
 
-/// Stands for an empty list whose receiver must be woken.
-const ASLEEP: *mut Chain = ptr::without_provenance_mut(1);
+/// The low bits of the list's word: the receiver must be woken, but perhaps only for urgent items.
+const ASLEEP: usize = 1;
+const DOZING: usize = 2;
+const STATE: usize = ASLEEP | DOZING;
+
+fn without_state(word: *mut Chain) -> *mut Chain {
+    word.map_addr(|address| address & !STATE)
+}
 
 /// # Safety
 /// `chain` is null or came from a live `T`.
@@ -37,18 +43,22 @@ impl<T> Default for Inbox<T> {
 
 impl<T: Holds<Chain>> Inbox<T> {
     /// Adds an object that is in no inbox or queue, and calls `wake` if the receiver sleeps.
-    pub fn post(&self, item: Ref<T>, wake: impl FnOnce()) {
+    /// One that only dozes is left alone unless the object `is_urgent`.
+    pub fn post(&self, item: Ref<T>, is_urgent: bool, wake: impl FnOnce()) {
         let chain = item.part::<Chain>();
         // Guessing "empty" saves fetching the contended line twice.
-        let mut newest = ptr::null_mut();
-        loop {
-            chain.0.store(if newest == ASLEEP { ptr::null_mut() } else { newest }, Relaxed);
-            match self.newest.compare_exchange(newest, chain.as_ptr(), AcqRel, Relaxed) {
-                Ok(_) => break,
-                Err(actual) => newest = actual,
+        let mut word = ptr::null_mut::<Chain>();
+        let must_wake = loop {
+            let state = word.addr() & STATE;
+            let kept = if state & DOZING != 0 && !is_urgent { state } else { 0 };
+            chain.0.store(without_state(word), Relaxed);
+            let new = chain.as_ptr().map_addr(|address| address | kept);
+            match self.newest.compare_exchange(word, new, AcqRel, Relaxed) {
+                Ok(_) => break state != kept,
+                Err(actual) => word = actual,
             }
-        }
-        if newest == ASLEEP {
+        };
+        if must_wake {
             wake();
             self.wakes_made.fetch_add(1, Release);
         }
@@ -56,7 +66,7 @@ impl<T: Holds<Chain>> Inbox<T> {
 
     /// Whether anything waits to be taken.
     pub fn has_items(&self) -> bool {
-        self.newest.load(Relaxed).addr() > ASLEEP.addr()
+        self.newest.load(Relaxed).addr() > STATE
     }
 }
 
@@ -70,16 +80,26 @@ pub struct Receiver {
 impl Receiver {
     /// Asks the next sender for a wake-up. Refused if something has been posted already.
     pub fn fall_asleep<T>(&self, inbox: &Inbox<T>) -> bool {
+        self.enter(inbox, ASLEEP)
+    }
+
+    /// The same for the next urgent item. The receiver must look for others in good time.
+    pub fn doze<T>(&self, inbox: &Inbox<T>) -> bool {
+        self.enter(inbox, ASLEEP | DOZING)
+    }
+
+    fn enter<T>(&self, inbox: &Inbox<T>, state: usize) -> bool {
         self.wake_up(inbox);
-        let empty = inbox.newest.compare_exchange(ptr::null_mut(), ASLEEP, Release, Relaxed);
+        let state = ptr::without_provenance_mut(state);
+        let empty = inbox.newest.compare_exchange(ptr::null_mut(), state, Release, Relaxed);
         self.asleep.set(empty.is_ok());
         empty.is_ok()
     }
 
     /// Tells senders that no wake-up is needed.
     pub fn wake_up<T>(&self, inbox: &Inbox<T>) {
-        if self.asleep.replace(false)
-            && inbox.newest.compare_exchange(ASLEEP, ptr::null_mut(), Relaxed, Relaxed).is_err()
+        let clear = |word: *mut Chain| (word.addr() & STATE != 0).then(|| without_state(word));
+        if self.asleep.replace(false) && inbox.newest.fetch_update(Relaxed, Relaxed, clear).is_err()
         {
             self.wakes_owed.update(|owed| owed.wrapping_add(1));
         }

@@ -147,18 +147,19 @@ impl Mail {
 
 impl Loop {
     /// Hands over a note that is in no inbox. Any thread may call it. Once the note is delivered
-    /// the loop may be closed, and that waits for this call.
+    /// the loop may be closed, and that waits for this call. One that is not urgent may wait a
+    /// millisecond for others.
     #[inline]
-    pub fn post(&self, note: Ref<Note>) {
+    pub fn post(&self, note: Ref<Note>, is_urgent: bool) {
         let core = self.internal_fields;
-        core.mail.inbox().post(note, || keeping_errno(|| core.poller.wake()));
+        core.mail.inbox().post(note, is_urgent, || keeping_errno(|| core.poller.wake()));
     }
 
     /// Posts a bell, unless it is waiting already. Any thread or signal handler may call it.
     #[inline]
     pub fn ring(&self, bell: Ref<Note>) {
         if bell.latch.raise() {
-            self.post(bell);
+            self.post(bell, true);
         }
     }
 
@@ -216,9 +217,10 @@ impl Loop {
     }
 
     /// Runs `sleep` with senders told to end it; not at all if a note has come.
-    pub(super) fn asleep<T>(&self, sleep: impl FnOnce() -> T) -> Option<T> {
+    pub(super) fn asleep<T>(&self, dozes: bool, sleep: impl FnOnce() -> T) -> Option<T> {
         let mail = &self.core().mail;
-        let result = mail.receiver.fall_asleep(mail.inbox()).then(sleep);
+        let enter = if dozes { Receiver::doze } else { Receiver::fall_asleep };
+        let result = enter(&mail.receiver, mail.inbox()).then(sleep);
         self.enter_mail();
         result
     }

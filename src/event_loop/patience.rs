@@ -111,6 +111,10 @@ impl Patience {
         is_ready: impl Fn() -> bool,
         is_ready_otherwise: impl FnMut() -> bool,
     ) -> bool {
+        // That says nothing of spinning: the other side may have had our own core meanwhile.
+        if is_ready() {
+            return true;
+        }
         let limit = limit();
         let spent = spin_for(limit, is_ready, is_ready_otherwise);
         let earned = spent.map_or(0, |_| SLEEP_COST.load(Relaxed));

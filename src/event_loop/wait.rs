@@ -11,6 +11,10 @@ use std::{cell::Cell, ffi::c_int, time::Duration};
 const MOST_BATCHES: usize = 48;
 /// Milliseconds after which a turn ends even if its next timer is further off.
 const LONGEST_SLEEP: u64 = i32::MAX as u64;
+/// With so many short requests out, the loop sleeps until the pool runs dry, or for `DOZE`
+/// milliseconds in case one of them turns out to be long.
+const DOZING_JOBS: u32 = 4;
+const DOZE: u64 = 1;
 /// Milliseconds to pause for when the poller itself is broken and cannot be replaced yet.
 const PAUSE: u64 = 10;
 
@@ -20,22 +24,27 @@ pub(super) struct Waiting {
     pub blocked_signal: Cell<Option<c_int>>,
     /// Requests that other threads are to finish.
     jobs: Cell<u32>,
-    /// Makes sure that those threads are at work.
-    hurry_jobs: Cell<Option<fn()>>,
+    /// Makes sure that those threads are at work, and says whether their requests are short.
+    hurry_jobs: Cell<Option<fn() -> bool>>,
+    /// Whether one has come back since the last sleep.
+    has_had_result: Cell<bool>,
     for_jobs: Patience,
     for_others: Patience,
 }
 
 impl Loop {
-    /// Notes a request that another thread will post back. `hurry` is called before each sleep.
-    pub fn add_job(&self, hurry: fn()) {
+    /// Notes a request that another thread will post back, and says how many there are now. `hurry`
+    /// is called before each sleep.
+    pub fn add_job(&self, hurry: fn() -> bool) -> u32 {
         self.state.waiting.jobs.update(|count| count + 1);
         self.state.waiting.hurry_jobs.set(Some(hurry));
+        self.state.waiting.jobs.get()
     }
 
     /// Undoes [`Self::add_job`].
     pub fn remove_job(&self) {
         self.state.waiting.jobs.update(|count| count - 1);
+        self.state.waiting.has_had_result.set(true);
     }
 
     /// Whether another thread has a request of this loop's.
@@ -128,10 +137,12 @@ impl Ref<Loop> {
     }
 
     fn sleep(self, timeout: Option<u64>, patience: &Patience) {
-        if let Some(hurry) = self.state.waiting.hurry_jobs.get().filter(|_| self.has_jobs()) {
-            hurry();
-        }
-        if self.asleep(|| patience.sleep(|| self.fetch(timeout))).is_none() {
+        let waiting = &self.state.waiting;
+        let are_short = waiting.hurry_jobs.get().is_some_and(|hurry| self.has_jobs() && hurry());
+        // Woken for each result, we would take the core from a worker that shares ours.
+        let dozes = waiting.has_had_result.take() && are_short && waiting.jobs.get() >= DOZING_JOBS;
+        let timeout = if dozes { Some(DOZE) } else { timeout };
+        if self.asleep(dozes, || patience.sleep(|| self.fetch(timeout))).is_none() {
             self.glance();
         }
     }

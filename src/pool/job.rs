@@ -52,10 +52,11 @@ impl Ref<Job> {
         let ticket = event_loop.service::<Tickets>()?.take(pool)?;
         self.ticket.set(Some(ticket));
         event_loop.add_request();
-        event_loop.add_job(hurry);
+        let company = event_loop.add_job(hurry);
         pool.counters.submit(kind);
         pool.queue.push(Entry {
             job: Lent(self),
+            company,
             ticket,
             stub: ticket.issue(kind as u8, clock::monotonic()),
         });
@@ -80,7 +81,7 @@ impl Ref<Job> {
         if let Some(event_loop) = self.event_loop {
             event_loop.add_request();
         }
-        self.hand_back();
+        self.hand_back(true);
     }
 
     /// Takes the request out of the queue. Fails once a thread has it.
@@ -90,7 +91,7 @@ impl Ref<Job> {
             pool.counters.start(kind, 0);
             pool.counters.finish(kind);
         }
-        self.hand_back();
+        self.hand_back(true);
         Ok(())
     }
 
@@ -99,9 +100,9 @@ impl Ref<Job> {
     }
 
     /// Posts the request to its loop, after which this thread must not touch it.
-    pub(super) fn hand_back(self) {
+    pub(super) fn hand_back(self, is_urgent: bool) {
         if let Some(event_loop) = self.event_loop {
-            event_loop.post(self.part());
+            event_loop.post(self.part(), is_urgent);
         }
     }
 }
@@ -125,10 +126,13 @@ impl Receives<Note, Delivered> for Job {
 }
 
 /// A loop that is about to sleep has waited long enough for a busy worker.
-fn hurry() {
-    if let Some(pool) = POOL.get().filter(|pool| pool.queue.has_work()) {
-        pool.notify(Cover::Free);
-    }
+fn hurry() -> bool {
+    POOL.get().is_some_and(|pool| {
+        if pool.queue.has_work() {
+            pool.notify(Cover::Free);
+        }
+        pool.are_requests_short()
+    })
 }
 
 type Book = [Ticket; 32];

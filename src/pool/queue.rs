@@ -11,6 +11,8 @@ pub struct Entry {
     pub job: Lent<Job>,
     pub ticket: &'static Ticket,
     pub stub: Stub,
+    /// How many requests its loop had in the pool.
+    pub company: u32,
 }
 
 impl Kind {
@@ -24,6 +26,7 @@ pub struct Task {
     pub job: Ref<Job>,
     pub kind: Kind,
     pub queued_at: u64,
+    pub company: u32,
 }
 
 /// Who is asking for a request.
@@ -113,7 +116,14 @@ impl Ref<Pool> {
             };
             let kind = Kind::of(entry.stub);
             match entry.ticket.claim(entry.stub) {
-                Some(queued_at) => return Some(Task { job: entry.job.0, kind, queued_at }),
+                Some(queued_at) => {
+                    return Some(Task {
+                        job: entry.job.0,
+                        kind,
+                        queued_at,
+                        company: entry.company,
+                    });
+                }
                 None => queue.release(kind),
             }
         }

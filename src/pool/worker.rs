@@ -5,6 +5,7 @@ use super::job::Step;
 use super::queue::{Taker, Task};
 use super::{Kind, POOL, Pool, lock};
 use crate::base::{Ref, Result};
+use crate::event_loop::patience;
 use crate::sys::clock;
 use crate::sys::thread::{self, Thread};
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,6 +19,12 @@ const STREAK: u32 = 64;
 /// How many requests one worker waits actively for before it lets another have the part. Programs
 /// may count on every worker getting work in the end, as it does with libuv.
 const SHIFT: u32 = 4096;
+
+/// With so many requests out, a worker that has caught up pauses for `PAUSE_EACH` nanoseconds for
+/// each, up to `MOST_COMPANY`. That is less than the loop takes to handle their results.
+const CROWD: u32 = 16;
+const MOST_COMPANY: u32 = 256;
+const PAUSE_EACH: u32 = 40;
 
 extern "C-unwind" fn main(_: usize) {
     // The name is only for people to read.
@@ -51,16 +58,14 @@ impl Ref<Pool> {
                 }
                 let finished = self.run(&task);
                 // This comes first because the answer often brings the next request at once.
-                let is_searching =
-                    searches < SHIFT && !self.queue.has_work() && self.idle.start_searching();
+                let has_more = self.queue.has_work();
+                let is_searching = searches < SHIFT && !has_more && self.idle.start_searching();
                 if finished {
-                    task.job.hand_back();
+                    task.job.hand_back(!(has_more && self.are_requests_short()));
                 }
                 if is_searching {
                     searches += 1;
-                    if self.patience.should_spin() {
-                        self.patience.spin(|| self.queue.has_work(), || false);
-                    }
+                    self.search(task.company);
                     self.idle.stop_searching();
                 }
             }
@@ -69,6 +74,19 @@ impl Ref<Pool> {
                 return;
             }
         }
+    }
+
+    /// Waits actively for the next request, if that has been paying.
+    fn search(self, company: u32) {
+        if !self.patience.should_spin() {
+            return;
+        }
+        // A loop with so many requests out is the slower side, and is slowed further by a worker
+        // that takes each cache line from it as soon as it is written.
+        if company >= CROWD {
+            patience::spin_for(company.min(MOST_COMPANY) * PAUSE_EACH, || false, || false);
+        }
+        self.patience.spin(|| self.queue.has_work(), || false);
     }
 
     /// Runs a request, unless the process is exiting and can do without it.
@@ -91,16 +109,19 @@ impl Ref<Pool> {
         is_wanted
     }
 
+    pub(super) fn are_requests_short(self) -> bool {
+        self.short_streak.load(Relaxed) == STREAK
+    }
+
     fn park(self) -> bool {
-        let is_brisk = || self.short_streak.load(Relaxed) == STREAK;
         let mut seen = self.counters.started(&Kind::ALL);
         let keep_watching = || {
             let started = self.counters.started(&Kind::ALL);
             if std::mem::replace(&mut seen, started) == started {
                 self.short_streak.store(0, Relaxed);
             }
-            is_brisk()
+            self.are_requests_short()
         };
-        self.idle.park(|| self.queue.has_work(), is_brisk().then_some(keep_watching))
+        self.idle.park(|| self.queue.has_work(), self.are_requests_short().then_some(keep_watching))
     }
 }
