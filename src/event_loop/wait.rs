@@ -18,14 +18,16 @@ const DOZE: u64 = 1;
 /// Milliseconds to pause for when the poller itself is broken and cannot be replaced yet.
 const PAUSE: u64 = 10;
 
+/// Makes sure that other threads are at work on a loop's requests, and says whether those are short.
+type Hurry = fn(has_spun: bool) -> bool;
+
 /// How a loop waits.
 #[derive(Default)]
 pub(super) struct Waiting {
     pub blocked_signal: Cell<Option<c_int>>,
     /// Requests that other threads are to finish.
     jobs: Cell<u32>,
-    /// Makes sure that those threads are at work, and says whether their requests are short.
-    hurry_jobs: Cell<Option<fn() -> bool>>,
+    hurry_jobs: Cell<Option<Hurry>>,
     /// Whether one has come back since the last sleep.
     has_had_result: Cell<bool>,
     for_jobs: Patience,
@@ -35,7 +37,7 @@ pub(super) struct Waiting {
 impl Loop {
     /// Notes a request that another thread will post back, and says how many there are now. `hurry`
     /// is called before each sleep.
-    pub fn add_job(&self, hurry: fn() -> bool) -> u32 {
+    pub fn add_job(&self, hurry: Hurry) -> u32 {
         self.state.waiting.jobs.update(|count| count + 1);
         self.state.waiting.hurry_jobs.set(Some(hurry));
         self.state.waiting.jobs.get()
@@ -124,7 +126,7 @@ impl Ref<Loop> {
         self.state.metrics.while_idle(|| {
             trace::sleep(|| {
                 if !(spins && spin()) {
-                    self.sleep(timeout, patience);
+                    self.sleep(timeout, patience, spins);
                 }
             });
         });
@@ -136,9 +138,10 @@ impl Ref<Loop> {
         self.unless_poller_is_empty(|| self.fetch(Some(0)))
     }
 
-    fn sleep(self, timeout: Option<u64>, patience: &Patience) {
+    fn sleep(self, timeout: Option<u64>, patience: &Patience, has_spun: bool) {
         let waiting = &self.state.waiting;
-        let are_short = waiting.hurry_jobs.get().is_some_and(|hurry| self.has_jobs() && hurry());
+        let are_short =
+            waiting.hurry_jobs.get().is_some_and(|hurry| self.has_jobs() && hurry(has_spun));
         // Woken for each result, we would take the core from a worker that shares ours.
         let dozes = waiting.has_had_result.take() && are_short && waiting.jobs.get() >= DOZING_JOBS;
         let timeout = if dozes { Some(DOZE) } else { timeout };

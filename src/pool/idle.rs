@@ -29,6 +29,8 @@ pub enum Cover {
     Busy,
     /// Only a worker that is free.
     Free,
+    /// Only one that has just been woken.
+    Waking,
 }
 
 #[derive(Default)]
@@ -72,8 +74,8 @@ impl Idle {
     pub fn notify(&self, cover: Cover) -> bool {
         fence(SeqCst);
         let is_covered = |state| {
-            state & SEARCHING != 0
-                || count(state, WAKING) > 0
+            count(state, WAKING) > 0
+                || (cover != Cover::Waking && state & SEARCHING != 0)
                 || (cover == Cover::Busy && state & LOOKOUT != 0 && count(state, WORKING) > 0)
         };
         let wake = |state| {

@@ -53,13 +53,9 @@ impl Ref<Job> {
         self.ticket.set(Some(ticket));
         event_loop.add_request();
         let company = event_loop.add_job(hurry);
+        let stub = ticket.issue(kind as u8, clock::monotonic());
         pool.counters.submit(kind);
-        pool.queue.push(Entry {
-            job: Lent(self),
-            company,
-            ticket,
-            stub: ticket.issue(kind as u8, clock::monotonic()),
-        });
+        pool.queue.push(Entry { job: Lent(self), ticket, stub, company });
         pool.notify(Cover::Busy);
         Ok(())
     }
@@ -125,11 +121,12 @@ impl Receives<Note, Delivered> for Job {
     }
 }
 
-/// A loop that is about to sleep has waited long enough for a busy worker.
-fn hurry() -> bool {
+/// A loop that is about to sleep has waited long enough for a busy worker. If it has spun, a free
+/// one that has not come has lost its core.
+fn hurry(has_spun: bool) -> bool {
     POOL.get().is_some_and(|pool| {
         if pool.queue.has_work() {
-            pool.notify(Cover::Free);
+            pool.notify(if has_spun { Cover::Waking } else { Cover::Free });
         }
         pool.are_requests_short()
     })
