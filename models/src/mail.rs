@@ -46,9 +46,9 @@ impl Loop {
         this
     }
 
-    fn post(&self, note: &Note) {
+    fn post(&self, note: &Note, is_urgent: bool) {
         assert!(!note.is_freed.get() && !self.is_freed.get());
-        self.inbox.post(pointer(note), || {
+        self.inbox.post(pointer(note), is_urgent, || {
             self.poller.signal();
             assert!(!self.is_freed.get());
         });
@@ -56,13 +56,13 @@ impl Loop {
 
     fn finish(&self, index: usize) {
         self.notes[index].result.set(7);
-        self.post(&self.notes[index]);
+        self.post(&self.notes[index], false);
     }
 
     fn ring(&self, index: usize) {
         self.notes[index].news.fetch_add(1, Relaxed);
         if self.notes[index].latch.raise() {
-            self.post(&self.notes[index]);
+            self.post(&self.notes[index], true);
         }
     }
 
@@ -166,6 +166,37 @@ fn a_host_that_polls_the_backend_hears_of_every_request() {
         }
         this.close();
         join(workers);
+    });
+}
+
+#[test]
+fn a_bell_wakes_a_dozing_loop_and_a_request_waits_for_it() {
+    explore(3, || {
+        let this = Loop::new();
+        assert!(this.receiver.doze(&this.inbox));
+        let senders = [spawn(&this, |this| this.finish(0)), spawn(&this, |this| this.ring(1))];
+        this.poller.wait(1);
+        join(senders);
+        let arrived = this.collect();
+        assert_eq!(std::iter::from_fn(|| arrived.pop()).count(), 2);
+        assert_eq!(this.receiver.wakes_owed(), 1);
+        this.close();
+    });
+}
+
+#[test]
+fn a_ring_that_finds_its_bell_received_is_seen_by_the_callback() {
+    explore(5, || {
+        let this = Loop::new();
+        this.ring(0);
+        let bell = this.collect().pop().unwrap();
+        bell.latch.receive();
+        let sender = spawn(&this, |this| this.ring(0));
+        let was_pressed = bell.latch.is_pressed();
+        bell.latch.lower();
+        let news = bell.news.load(Relaxed);
+        join([sender]);
+        assert!(news == 2 || (!was_pressed && this.inbox.has_items()));
     });
 }
 
