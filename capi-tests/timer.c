@@ -233,6 +233,20 @@ static void due_timers_closed_by_an_earlier_one(void) {
   run_for(3);
 }
 
+static void none_is_active(uv_timer_t* t) {
+  calls++;
+  for (int i = 0; i < (int) COUNT(singles); i++) OK(uv_is_active(HANDLE(&singles[i])));
+}
+static void all_due_timers_stop_before_the_first_callback(void) {
+  for (int i = 0; i < (int) COUNT(singles); i++) OK(uv_timer_init(L, &singles[i]));
+  for (int count = 1; count <= (int) COUNT(singles); count++) {
+    calls = 0;
+    for (int i = 0; i < count; i++) OK(uv_timer_start(&singles[i], none_is_active, 1, 0));
+    OK(uv_run(L, UV_RUN_DEFAULT));
+    EQ(calls, count);
+  }
+}
+
 static const struct test_case cases[] = {
   CASE(timer),
   CASE(timer_init),
@@ -252,5 +266,6 @@ static const struct test_case cases[] = {
   CASE(timer_again),
   CASE(timer_from_check),
   CASE(due_timers_closed_by_an_earlier_one),
+  CASE(all_due_timers_stop_before_the_first_callback),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

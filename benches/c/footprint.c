@@ -74,6 +74,8 @@ static double quiet_cpu_percent(uv_timer_t* timer) {
     OK(uv_queue_work(timer->loop, &request, do_nothing, NULL));
     OK(uv_run(timer->loop, UV_RUN_DEFAULT));
   }
+  /* The kernel adds a running thread's time to the process's only at a tick, or once it sleeps. */
+  sleep_on(timer, 1);
   uint64_t before = cpu_nanoseconds();
   sleep_on(timer, QUIET_MS);
   return 100.0 * (cpu_nanoseconds() - before) / (QUIET_MS * 1e6);

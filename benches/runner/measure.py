@@ -20,7 +20,7 @@ IDLE_COSTS = {
     "resident_bytes": ("Resident bytes of an idle loop", 16 * 1024),
     "first_descriptors": ("Descriptors of a process's first loop", None),
     "first_heap_bytes": ("Heap bytes of a process's first loop", None),
-    "quiet_cpu_percent": ("CPU per cent in the 200 ms after a burst of jobs", 1),
+    "quiet_cpu_percent": ("CPU per cent for 200 ms, from 1 ms after a burst of jobs", 1),
 }
 
 

@@ -173,6 +173,7 @@ pub struct Handle {
 
 impl Handle {
     /// A handle that `uv_walk` will not show, and that needs no closing, until [`Ref::enrol`].
+    #[inline(always)]
     pub fn new(event_loop: Ref<Loop>, r#type: HandleType) -> Self {
         let serial = event_loop.state.last_serial.get() % (u32::MAX - 1) + 1;
         event_loop.state.last_serial.set(serial);

@@ -96,7 +96,7 @@ where
         if self.state.link.is_linked() {
             let hooks = P::hooks(&self.handle.r#loop);
             if hooks.next.get() == Some(self) {
-                hooks.next.set(hooks.started.after(self));
+                hooks.move_to(hooks.started.after(self));
             }
             self.state.link.unlink();
             self.handle.set_active(false);
@@ -109,11 +109,14 @@ pub struct Hooks<P> {
     started: List<Hook<P>>,
     /// The first of those that the phase now running has yet to call.
     next: Cell<Option<Ref<Hook<P>>>>,
+    /// How often `next` has moved other than by a step. While it does not, the phase need not wait
+    /// to read it back after each callback.
+    moves: Cell<u64>,
 }
 
 impl<P> Default for Hooks<P> {
     fn default() -> Self {
-        Self { started: List::default(), next: Cell::new(None) }
+        Self { started: List::default(), next: Cell::new(None), moves: Cell::new(0) }
     }
 }
 
@@ -126,14 +129,23 @@ where
         self.started.front() == self.next.get()
     }
 
+    fn move_to(&self, next: Option<Ref<Hook<P>>>) {
+        self.next.set(next);
+        self.moves.update(|moves| moves + 1);
+    }
+
     /// Calls each hook that is active on entry once, unless an earlier callback stops it.
     #[inline]
     pub(super) fn run(&self) {
-        self.next.set(self.started.front());
-        while let Some(hook) = self.next.get() {
-            self.next.set(self.started.after(hook));
-            if let Some(callback) = hook.state.callback.get() {
-                call!(P::TYPE.label(), callback(hook));
+        self.move_to(self.started.front());
+        while self.next.get().is_some() {
+            let (mut next, moves) = (self.next.get(), self.moves.get());
+            while let Some(hook) = next.filter(|_| self.moves.get() == moves) {
+                next = self.started.after(hook);
+                self.next.set(next);
+                if let Some(callback) = hook.state.callback.get() {
+                    call!(P::TYPE.label(), callback(hook));
+                }
             }
         }
     }

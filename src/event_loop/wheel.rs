@@ -136,7 +136,7 @@ impl Wheel {
         while now >= self.floor.get()
             && let Some(first) = self.first_at(now).filter(|first| first.start <= now)
         {
-            first.timers.iter().for_each(&expired);
+            first.timers.visit_in_any_order(&expired);
             self.due.append(first.timers);
         }
     }

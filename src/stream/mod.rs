@@ -80,6 +80,7 @@ pub fn set_keep_alive(fd: Descriptor, settings: Option<[u32; 3]>) -> Result {
 
 impl Stream {
     /// A stream with no descriptor.
+    #[inline(always)]
     pub fn new(event_loop: Ref<Loop>, kind: HandleType) -> Self {
         Self {
             handle: Handle::new(event_loop, kind),

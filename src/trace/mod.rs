@@ -54,7 +54,13 @@ pub fn sleep(body: impl FnOnce()) {
 /// Runs the user's callback at `address`, for a handle or request of type `kind`.
 #[inline(always)]
 pub fn callback(kind: impl FnOnce() -> &'static str, address: usize, body: impl FnOnce()) {
-    span(|| Activity::Callback { kind: kind(), address }, body);
+    #[cold]
+    #[inline(never)]
+    fn traced(kind: &'static str, address: usize, body: impl FnOnce()) {
+        span(|| Activity::Callback { kind, address }, body);
+    }
+    // Callbacks are so many that it pays to test only once for each.
+    if is_on() { traced(kind(), address, body) } else { body() }
 }
 
 /// Runs a request on a pool thread, after `waited` nanoseconds in the queue.
