@@ -168,6 +168,33 @@ static void descriptor_replaced_under_a_stream(void) {
   }
   end_quietly();
 }
+static void descriptor_replaced_under_a_stopped_stream(void) {
+  open_unix(&pipe_end, SOCK_STREAM, 0);
+  OK(read_noted(&pipe_end));
+  for (int turns_stopped = 0; turns_stopped < 2; turns_stopped++) {
+    run_for(2);
+    OK(uv_read_stop(STREAM(&pipe_end)));
+    if (turns_stopped) run_for(2);
+    OK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds));
+    LE(0, dup2(fds[0], fd_of(&pipe_end)));
+    OK(read_noted(&pipe_end));
+    put(fds[1], "new");
+    expect_events("read:new");
+  }
+  end_quietly();
+}
+static void descriptor_replaced_under_a_stopped_udp_handle(void) {
+  bind_udp(&udp, V4, 0);
+  OK(receive_noted(&udp));
+  run_for(2);
+  OK(uv_udp_recv_stop(&udp));
+  int other = socket_at(V4, SOCK_DGRAM | SOCK_NONBLOCK);
+  LE(0, dup2(other, fd_of(&udp)));
+  OK(close(other) || receive_noted(&udp));
+  post(socket_at(V4, SOCK_DGRAM), "new", name_of(fd_of(&udp)));
+  expect_events("recv:new");
+  end_quietly();
+}
 static void two_handles_on_one_descriptor(void) {
   int peer = open_unix(&pipe_end, SOCK_STREAM, 0);
   OK(uv_pipe_init(L, &twin, 0) || uv_pipe_open(&twin, fd_of(&pipe_end)));
@@ -357,6 +384,8 @@ static const struct test_case cases[] = {
   CASE(stream_closed_behind_a_duplicate),
   CASE(polled_descriptor_closed_behind_a_duplicate),
   CASE(descriptor_replaced_under_a_stream),
+  CASE(descriptor_replaced_under_a_stopped_stream),
+  CASE(descriptor_replaced_under_a_stopped_udp_handle),
   CASE(two_handles_on_one_descriptor),
   CASE(two_handles_on_duplicates),
   CASE(two_listeners_on_duplicates),

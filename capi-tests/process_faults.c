@@ -168,6 +168,43 @@ BY_BOTH_ROUTES(sigchld_ignored_before_the_spawn_loses_no_status) {
   EQ(SPAWN_ERROR(PROGRAM("./missing")), UV_ENOENT);
 }
 
+/* The child outlasts the loop's falling asleep, and no timer hides a lost wake-up. */
+static void spawn_dawdler(void) { OK(SPAWN(&child, SHELL("sleep 0.1; exit 3"))); }
+static void own_handler(int signal) {}
+
+SCENARIO(sigchld_ignored_after_the_spawn_gives_a_negative_status) {
+  spawn_dawdler();
+  signal(SIGCHLD, SIG_IGN);
+  RUN_UNTIL(child.exits == 1);
+  /* On a crowded machine the child may have ended first. */
+  CHECK(child.status == UV_ESRCH || child.status == 3);
+}
+SCENARIO(sigchld_taken_over_after_the_spawn_loses_no_status) {
+  spawn_dawdler();
+  uv_run(L, UV_RUN_NOWAIT);
+  signal(SIGCHLD, own_handler);
+  expect_end(&child, 3, 0);
+}
+SCENARIO(sigchld_taken_over_in_a_loop_that_never_sleeps) {
+  spawn_dawdler();
+  signal(SIGCHLD, own_handler);
+  while (child.exits == 0) uv_run(L, UV_RUN_NOWAIT);
+  EQ(child.status, 3);
+}
+SCENARIO(sigchld_blocked_loses_no_status) {
+  sigset_t set;
+  OK(sigemptyset(&set) || sigaddset(&set, SIGCHLD) || sigprocmask(SIG_BLOCK, &set, NULL));
+  spawn_dawdler();
+  expect_end(&child, 3, 0);
+}
+SCENARIO(running_child_sets_no_timeout) {
+  OK(SPAWN(&child, SLEEPER));
+  uv_run(L, UV_RUN_NOWAIT);
+  EQ(uv_backend_timeout(L), -1);
+  OK(uv_process_kill(&child.process, SIGKILL));
+  expect_end(&child, 0, SIGKILL);
+}
+
 SCENARIO(sigchld_listener_of_the_program_does_not_disturb_reaping) {
   static uv_signal_t listener;
   OK(uv_signal_init(L, &listener));
@@ -270,6 +307,11 @@ static const struct test_case cases[] = {
   CASE(overflow_callback_closes_every_watcher),
   CASE(stolen_child_has_a_negative_status_and_others_keep_theirs),
   CASE(sigchld_ignored_before_the_spawn_loses_no_status),
+  CASE(sigchld_ignored_after_the_spawn_gives_a_negative_status),
+  CASE(sigchld_taken_over_after_the_spawn_loses_no_status),
+  CASE(sigchld_taken_over_in_a_loop_that_never_sleeps),
+  CASE(sigchld_blocked_loses_no_status),
+  CASE(running_child_sets_no_timeout),
   CASE(sigchld_listener_of_the_program_does_not_disturb_reaping),
   CASE(killing_after_any_failed_spawn_gives_esrch),
   CASE(spawn_short_of_descriptors_fails_cleanly_and_recovers),

@@ -10,6 +10,7 @@ use crate::event_loop::io::{self, Changed, Deferred, Watcher};
 use crate::event_loop::mail::Note;
 use crate::event_loop::poll::Poll;
 use crate::event_loop::request::{Request, RequestType};
+use crate::event_loop::rest::Rest;
 use crate::event_loop::timer::{self, Timer};
 use crate::event_loop::{hooks, wake::Async};
 use crate::fs::directory::Directory;
@@ -27,7 +28,6 @@ use crate::pool::work::{Random, Work};
 use crate::process::reap::{self, Children, Process};
 use crate::process::signal::{self, Signal, Signals};
 use crate::stream::connect::{Connect, Shutdown};
-use crate::stream::listen::Listeners;
 use crate::stream::write::{self, Write};
 use crate::stream::{Stream, ipc::Pipe, tty::Tty};
 use crate::sys::layout as size;
@@ -82,8 +82,8 @@ holds! {
     Work { Job: request.reserved; }
     Write { Link: state => write::State, link; }
 
-    Children { Signal: watcher; }
-    Listeners { Timer: rest; }
+    Children { Signal: watcher; Alarm: alarm; }
+    Rest { Alarm: alarm; }
     Signals { Note: bell; }
     Watches { Watcher: watcher; }
 

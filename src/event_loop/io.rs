@@ -1,6 +1,6 @@
 //! Watching descriptors, and the pending phase.
 //!
-//! Changes are gathered and reach the kernel once a turn, and only if they change anything. A
+//! Changes are gathered and reach the kernel once a turn, and only if they could matter to it. A
 //! watcher that stops stays registered until its descriptor next fires, since most soon restart.
 
 use super::Loop;
@@ -38,6 +38,7 @@ pub struct State {
     /// What was wanted when changes were last applied.
     applied: Cell<Interest>,
     false_alarms: Cell<u8>,
+    pub(super) stalls: Cell<u8>,
     may_be_socket: Cell<bool>,
 }
 
@@ -56,6 +57,7 @@ impl Watcher {
             wanted: Cell::default(),
             applied: Cell::default(),
             false_alarms: Cell::new(0),
+            stalls: Cell::new(0),
             may_be_socket: Cell::new(true),
         };
         Self { state: Private::new(state), fd: Cell::new(Descriptor::NONE) }
@@ -231,11 +233,6 @@ impl Ref<Loop> {
         }
     }
 
-    /// Has the kernel told afresh when the watcher next starts, in case another file has its number.
-    pub fn recheck(self, watcher: Ref<Watcher>) {
-        self.core().descriptors.with(watcher.fd.get(), |slot| slot.in_doubt = true);
-    }
-
     /// Notes that the descriptor was reported ready and was not. That is normal now and then, but
     /// endless if the program has put another file under its number.
     pub fn false_alarm(self, watcher: Ref<Watcher>) {
@@ -310,7 +307,9 @@ impl Ref<Loop> {
         let (table, fd) = (&self.core().descriptors, self.occupy_slot(watcher)?);
         let wanted = watcher.state.wanted.get();
         let tell_kernel = |slot: &mut Slot| {
-            if slot.registered != wanted || slot.in_doubt {
+            // While the watcher was stopped, the program may have put another file under its number.
+            if slot.registered != wanted || slot.in_doubt || watcher.state.applied.get().is_empty()
+            {
                 let token = u64::from(slot.generation) << 32 | fd.0 as u64;
                 self.core().poller.register(fd, token, wanted, !slot.registered.is_empty())?;
                 table.set_registered(slot, wanted);

@@ -12,6 +12,7 @@ pub mod metrics;
 pub mod patience;
 pub mod poll;
 pub mod request;
+pub mod rest;
 pub mod run;
 pub mod service;
 pub mod timer;

@@ -48,6 +48,8 @@ impl Ref<Loop> {
         phases.end(&self.state.track);
         self.stop_flag.set(0);
         if !self.state.is_closed.get() {
+            // A host may sleep on the backend descriptor next.
+            self.keep_vigil(!self.is_busy());
             self.leave_mail();
         }
         alive

@@ -32,14 +32,6 @@ impl Timer {
         memory.init(Self { handle, state: Private::default() }).part::<Handle>().enrol();
     }
 
-    /// A timer for the library's own use: hidden, and no reason to stay alive. It needs no
-    /// closing, only stopping.
-    pub fn internal(event_loop: Ref<Loop>) -> Self {
-        let handle = Handle::new(event_loop, HandleType::Timer);
-        handle.set_referenced(false);
-        Self { handle, state: Private::default() }
-    }
-
     /// The interval in milliseconds; 0 for none.
     pub fn repeat(&self) -> &Cell<u64> {
         &self.state.repeat

@@ -21,6 +21,9 @@ const PAUSE: u64 = 10;
 /// Makes sure that other threads are at work on a loop's requests, and says whether those are short.
 type Hurry = fn(has_spun: bool) -> bool;
 
+/// Makes sure that what a higher layer waits for can still wake the loop. It may start timers.
+type Vigil = fn(Ref<Loop>);
+
 /// How a loop waits.
 #[derive(Default)]
 pub(super) struct Waiting {
@@ -30,6 +33,9 @@ pub(super) struct Waiting {
     hurry_jobs: Cell<Option<Hurry>>,
     /// Whether one has come back since the last sleep.
     has_had_result: Cell<bool>,
+    vigil: Cell<Option<Vigil>>,
+    /// The loop's time when it was last kept.
+    last_vigil: Cell<u64>,
     for_jobs: Patience,
     for_others: Patience,
 }
@@ -49,6 +55,11 @@ impl Loop {
         self.state.waiting.has_had_result.set(true);
     }
 
+    /// Has `vigil` called before each poll that may sleep, and every millisecond while none does.
+    pub fn set_vigil(&self, vigil: Option<Vigil>) {
+        self.state.waiting.vigil.set(vigil);
+    }
+
     /// Whether another thread has a request of this loop's.
     pub fn has_jobs(&self) -> bool {
         self.state.waiting.jobs.get() > 0
@@ -60,6 +71,7 @@ impl Ref<Loop> {
         let metrics = &self.state.metrics;
         metrics.loop_count.update(|count| count + 1);
         let may_sleep = !self.apply_changes() && may_sleep && !self.is_busy();
+        self.keep_vigil(may_sleep);
         let end = self.now() + if may_sleep { LONGEST_SLEEP } else { 0 };
         // A first look without waiting tells which events were there already.
         if metrics.measures_idle_time.get() && self.poll_batches(Some(0), true) {
@@ -73,6 +85,16 @@ impl Ref<Loop> {
                 return;
             }
             may_return = true;
+        }
+    }
+
+    #[inline]
+    pub(super) fn keep_vigil(self, may_sleep: bool) {
+        let waiting = &self.state.waiting;
+        if let Some(vigil) = waiting.vigil.get()
+            && (waiting.last_vigil.replace(self.now()) != self.now() || may_sleep)
+        {
+            vigil(self);
         }
     }
 

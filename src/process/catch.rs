@@ -143,6 +143,11 @@ pub fn after_fork() {
     listeners().for_each(|listener| listener.ringers.store(0, SeqCst));
 }
 
+/// Whether the handler is still ours: the program may set another action at any time.
+pub fn is_caught(number: c_int) -> bool {
+    signal::is_handled_by(number, handler)
+}
+
 /// Counts one more handle, and catches the signal.
 pub fn add_handle(number: Number, is_one_shot: bool) -> Result {
     let counts = &HANDLES[number.index()];

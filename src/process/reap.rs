@@ -1,11 +1,14 @@
 //! Process handles, and noticing that a child has ended.
 //!
 //! Only our own children are waited for, by id, so that the program's others stay its own. They are
-//! watched through `SIGCHLD`, which costs no descriptor.
+//! watched through `SIGCHLD`, which costs no descriptor. If the program keeps that signal from us, by
+//! ignoring, handling or blocking it, they are looked at by the clock.
 
+use super::catch;
 use super::signal::{Signal, Signals};
-use crate::base::{Error, Link, List, Private, Ref, Result};
+use crate::base::{Error, Link, List, Private, Receives, Ref, Result};
 use crate::event_loop::Loop;
+use crate::event_loop::alarm::{Alarm, Ring};
 use crate::event_loop::handle::{Handle, HandleType};
 use crate::event_loop::service::Service;
 use crate::sys::child::{self, Ending};
@@ -57,17 +60,20 @@ impl Process {
         self.state.link.unlink();
         self.handle.set_active(false);
         let children = self.handle.r#loop.existing_service::<Children>();
-        if let Some(children) =
-            children.filter(|children| children.running.is_empty() && children.ended.is_empty())
-        {
-            children.part::<Signal>().stop();
+        if let Some(children) = children.filter(|children| children.is_empty()) {
+            Children::close(children);
         }
     }
 }
 
+/// Milliseconds between two looks at children whose signal does not reach us.
+const LOOK: u64 = 50;
+
 /// A loop's children.
 pub struct Children {
     pub watcher: Signal,
+    pub alarm: Alarm,
+    is_blocked: Cell<bool>,
     running: List<Process>,
     ended: List<Process>,
 }
@@ -77,11 +83,25 @@ impl Service for Children {
         event_loop.service::<Signals>()?;
         let watcher = Signal::new(event_loop);
         watcher.handle.set_referenced(false);
-        Ok(Self { watcher, running: List::default(), ended: List::default() })
+        Ok(Self {
+            watcher,
+            alarm: Alarm::new::<Self>(event_loop),
+            is_blocked: Cell::new(false),
+            running: List::default(),
+            ended: List::default(),
+        })
     }
 
     fn close(this: Ref<Self>) {
         this.part::<Signal>().stop();
+        this.part::<Alarm>().stop();
+        this.watcher.handle.r#loop.set_vigil(None);
+    }
+}
+
+impl Receives<Alarm, Ring> for Children {
+    fn receive(this: Ref<Self>, _: Ring) {
+        Self::on_signal(this.part(), signal::CHILD);
     }
 }
 
@@ -93,7 +113,22 @@ impl Children {
         process.pid.set(start()?);
         children.running.push_back(process);
         process.handle.set_active(true);
+        children.is_blocked.set(signal::is_blocked(signal::CHILD));
+        process.handle.r#loop.set_vigil(Some(Self::check_signal));
         Ok(())
+    }
+
+    fn is_empty(&self) -> bool {
+        self.running.is_empty() && self.ended.is_empty()
+    }
+
+    fn check_signal(event_loop: Ref<Loop>) {
+        if let Some(children) = event_loop.existing_service::<Self>()
+            && !(children.is_empty() || children.alarm.is_set())
+            && (children.is_blocked.get() || !catch::is_caught(signal::CHILD))
+        {
+            children.part::<Alarm>().set(LOOK);
+        }
     }
 
     extern "C-unwind" fn on_signal(watcher: Ref<Signal>, _: c_int) {

@@ -4,8 +4,8 @@ use super::Stream;
 use crate::base::{Error, Ref, Result};
 use crate::event_loop::Loop;
 use crate::event_loop::io::{Event, Interest};
+use crate::event_loop::rest::Rest;
 use crate::event_loop::service::Service;
-use crate::event_loop::timer::Timer;
 use crate::sys::descriptor::{Descriptor, OwnedDescriptor};
 use crate::sys::file::flags;
 use crate::trace::call;
@@ -14,26 +14,22 @@ use std::{cell::Cell, ffi::c_int};
 /// Called when a connection waits for `uv_accept`, or with the error that ended the listening.
 pub type ConnectionCallback = Option<extern "C-unwind" fn(server: Ref<Stream>, status: c_int)>;
 
-/// Milliseconds that a listener rests for when it lacks the means to accept.
-const REST: u64 = 50;
 /// How many clients are turned away before other handles have their turn.
 const MOST_REFUSALS: usize = 128;
 
 /// What a loop's listeners share.
-pub struct Listeners {
+struct Listeners {
     /// A descriptor to give up at the limit, so that clients can be told no instead of waiting.
     reserve: Cell<Option<OwnedDescriptor>>,
-    pub rest: Timer,
 }
 
 impl Service for Listeners {
     fn new(event_loop: Ref<Loop>) -> Result<Self> {
-        Ok(Self { reserve: Cell::new(None), rest: Timer::internal(event_loop) })
+        event_loop.service::<Rest>()?;
+        Ok(Self { reserve: Cell::new(None) })
     }
 
-    fn close(this: Ref<Self>) {
-        this.part::<Timer>().stop();
-    }
+    fn close(_: Ref<Self>) {}
 }
 
 impl Listeners {
@@ -51,11 +47,6 @@ impl Listeners {
             (0..MOST_REFUSALS).take_while(|_| had_reserve && listener.accept().is_ok()).count();
         self.refill_reserve();
         refused > 0
-    }
-
-    extern "C-unwind" fn resume(rest: Ref<Timer>) {
-        let handles = &rest.handle.r#loop.handle_queue;
-        handles.iter().filter_map(Ref::downcast::<Stream>).for_each(Ref::resume_listening);
     }
 }
 
@@ -115,11 +106,7 @@ impl Ref<Stream> {
     fn ride_out(self, error: Error) {
         let Some(listeners) = self.handle.r#loop.existing_service::<Listeners>() else { return };
         if !(matches!(error, Error::EMFILE | Error::ENFILE) && listeners.turn_away(self.fd())) {
-            self.unwatch(Interest::READ);
-            if !listeners.rest.handle.is_active() {
-                // With a callback, and never closed, the timer cannot refuse.
-                let _ = listeners.part::<Timer>().start(Some(Listeners::resume), REST, 0);
-            }
+            self.handle.r#loop.rest(self.part(), Interest::READ);
         }
     }
 

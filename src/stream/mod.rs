@@ -189,7 +189,8 @@ impl Ref<Stream> {
             return;
         }
         if ready.intersects(Interest::WRITE | Interest::ERROR | Interest::HANG_UP) {
-            self.continue_writing();
+            self.handle.r#loop.note_stall(self.part(), !self.flush());
+            self.finish_writing();
         }
     }
 }
@@ -205,6 +206,7 @@ impl Receives<Watcher, Event> for Stream {
         match event {
             Event::Ready(ready) => this.on_ready(ready),
             Event::Deferred => {
+                this.resume_listening();
                 if this.report_lost_descriptor() {
                     this.continue_writing();
                 }

@@ -41,10 +41,6 @@ impl Ref<Stream> {
         if !flags.any(Flags::READABLE) {
             return Err(Error::ENOTCONN);
         }
-        // These are the times at which programs put another file under the number.
-        if flags.any(Flags::READ_END) || self.fd().is_standard() {
-            self.handle.r#loop.recheck(self.part());
-        }
         flags.insert(Flags::READING);
         flags.remove(Flags::READ_END);
         self.alloc_cb.set(allocate);

@@ -6,7 +6,7 @@ use crate::base::{Error, Link, Private, Ref, Result, Uninit, status};
 use crate::event_loop::handle::{Flags, Handle};
 use crate::event_loop::io::Interest;
 use crate::event_loop::request::{Request, RequestType};
-use crate::sys::descriptor::Descriptor;
+use crate::sys::{descriptor::Descriptor, thread};
 use crate::trace::call;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
@@ -156,7 +156,16 @@ impl Ref<Stream> {
             }
             (None, _) => self.fd().write(buffers, None),
         }
-        .map_err(|error| if error == Error::ENOBUFS { Error::EAGAIN } else { error })
+        .map_err(|error| if error == Error::ENOBUFS { self.lack_buffers() } else { error })
+    }
+
+    /// A lack of buffers is waited for as a full socket is, though the socket counts as writable.
+    #[cold]
+    fn lack_buffers(self) -> Error {
+        if self.handle.flags.any(Flags::BLOCKING_WRITES) {
+            thread::sleep(1);
+        }
+        Error::EAGAIN
     }
 
     /// Writes what the kernel takes now, unless that would overtake a queued write.
@@ -199,23 +208,25 @@ impl Ref<Stream> {
         let is_first = self.write_queue_size.replace(self.write_queue_size.get() + size) == 0;
         match self.requests.connect.get() {
             Some(_) => {}
-            None if is_first => self.flush(),
+            None if is_first => _ = self.flush(),
             None => self.watch(Interest::WRITE),
         }
         Ok(())
     }
 
-    /// Hands queued writes to the kernel until it takes no more. Runs no callback.
+    /// Hands queued writes to the kernel until it takes no more, and runs no callback. False if it
+    /// took nothing of what there was.
     #[inline]
-    fn flush(self) {
-        let mut allowance = MOST_WRITES;
+    pub(super) fn flush(self) -> bool {
+        let (mut allowance, before) = (MOST_WRITES, self.write_queue_size.get());
         while let Some(write) = self.state.queued.front().filter(|_| allowance > 0) {
             let result = match write.advance() {
                 Ok(true) => Ok(()),
                 Ok(false) | Err(Error::EAGAIN)
                     if !self.handle.flags.any(Flags::BLOCKING_WRITES) =>
                 {
-                    return self.watch(Interest::WRITE);
+                    self.watch(Interest::WRITE);
+                    return self.write_queue_size.get() < before;
                 }
                 Ok(false) | Err(Error::EAGAIN) => match self.fd().wait_until_writable() {
                     Ok(()) => continue,
@@ -226,10 +237,12 @@ impl Ref<Stream> {
             write.finish(result);
             self.defer();
             if result.is_err() {
-                return self.unwatch(Interest::WRITE);
+                self.unwatch(Interest::WRITE);
+                break;
             }
             allowance -= 1;
         }
+        true
     }
 
     pub(super) fn fail_queued_writes(self, error: Error) {
@@ -260,6 +273,12 @@ impl Ref<Stream> {
     #[inline]
     pub(super) fn continue_writing(self) {
         self.flush();
+        self.finish_writing();
+    }
+
+    /// Reports the writes that are over, and shuts down after the last.
+    #[inline]
+    pub(super) fn finish_writing(self) {
         if self.report_writes() && self.state.queued.is_empty() {
             self.unwatch(Interest::WRITE);
             self.shut_down_now();

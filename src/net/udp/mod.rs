@@ -194,10 +194,10 @@ fn set_options(fd: Descriptor, family: Family, flags: UdpFlags) -> Result {
 }
 
 impl Ref<Udp> {
-    /// Stops watching for `interest`. The handle is active for as long as it watches for anything.
+    /// Stops watching for `interest`. The handle is active for as long as it waits for anything.
     fn unwatch(self, interest: Interest) {
         self.handle.r#loop.unwatch(self.part(), interest);
-        if !self.io_watcher.wants(Interest::all()) {
+        if !self.io_watcher.wants(Interest::all()) && self.state.unsent.get().is_none() {
             self.handle.set_active(false);
         }
     }
@@ -206,6 +206,7 @@ impl Ref<Udp> {
     pub fn close(self) {
         self.handle.r#loop.close_descriptor(self.part());
         self.stop_receiving();
+        self.handle.set_active(false);
         self.state.held.clear();
     }
 }
@@ -224,7 +225,7 @@ impl Receives<Watcher, Event> for Udp {
             }
         };
         if is_open && may_send {
-            this.continue_sending();
+            this.continue_sending(matches!(event, Event::Ready(_)));
         }
     }
 }

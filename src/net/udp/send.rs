@@ -202,36 +202,48 @@ impl Ref<Udp> {
         if self.send_queue_count.get() == 1 && !self.handle.flags.any(Flags::REPORTING) {
             self.flush();
         }
-        if self.state.unsent.get().is_some() {
-            self.handle.r#loop.watch(self.part(), Interest::WRITE);
-        }
+        self.watch_for_room();
         Ok(())
     }
 
-    /// Sends until the kernel takes no more or one fails. Runs no callback.
-    fn flush(self) {
-        let mut batch = Batch::new(self.fd());
+    fn watch_for_room(self) {
+        if self.state.unsent.get().is_some() {
+            self.handle.r#loop.watch(self.part(), Interest::WRITE);
+        }
+    }
+
+    /// Sends until the kernel takes no more or one fails, and runs no callback. False if it took
+    /// nothing of what there was.
+    fn flush(self) -> bool {
+        let (mut batch, before) = (Batch::new(self.fd()), self.state.unsent.get());
         while let Some(first) = self.state.unsent.get() {
             match self.send_some(
                 &mut batch,
                 iter::successors(Some(first), |&send| self.state.sends.after(send)),
             ) {
                 Ok(count) => (0..count).for_each(|_| self.finish_next(Ok(()))),
-                Err(Error::EAGAIN) => return,
+                Err(Error::EAGAIN) => return self.state.unsent.get() != before,
                 Err(error) => {
                     self.finish_next(Err(error));
-                    return self.handle.r#loop.defer(self.part());
+                    self.handle.r#loop.defer(self.part());
+                    break;
                 }
             }
             if self.state.unsent.get().is_none() {
                 self.handle.r#loop.defer(self.part());
             }
         }
+        true
     }
 
-    pub(super) fn continue_sending(self) {
+    /// Sends, and reports the sends that are over. `is_writable` is the kernel's own claim.
+    pub(super) fn continue_sending(self, is_writable: bool) {
         let (handle, event_loop) = (self.part::<Handle>(), self.handle.r#loop);
-        self.flush();
+        let has_stalled = !self.flush();
+        self.watch_for_room();
+        if is_writable {
+            event_loop.note_stall(self.part(), has_stalled);
+        }
         while let Some(send) = self.next_finished() {
             let has_more = !handle.is_closing() && self.send_queue_count.get() > 1;
             handle.flags.insert(Flags::REPORTING);

@@ -51,6 +51,22 @@ pub fn block(signal: c_int) -> Mask {
     block_all([signal])
 }
 
+/// Whether this thread has a signal blocked.
+pub fn is_blocked(signal: c_int) -> bool {
+    // SAFETY: the set is valid.
+    unsafe { libc::sigismember(&block_all([]).0, signal) == 1 }
+}
+
+/// Whether a signal would run `handler`.
+pub fn is_handled_by(signal: c_int, handler: extern "C" fn(c_int)) -> bool {
+    // SAFETY: all zeroes is the default action, and the struct is writable.
+    unsafe {
+        let mut raw: libc::sigaction = MaybeUninit::zeroed().assume_init();
+        libc::sigaction(signal, ptr::null(), &raw mut raw);
+        raw.sa_sigaction == handler as usize
+    }
+}
+
 /// What a signal does.
 #[derive(Clone, Copy)]
 pub enum Action {
