@@ -1,10 +1,6 @@
 /* uv_fs_copyfile and uv_fs_sendfile, and the file calls when a sandbox refuses a system call. */
 #include "files.h"
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
+#include "sandbox.h"
 
 static void expect_copy(int size, int flags) {
   OK(close(open_patterned("source", size)));
@@ -135,20 +131,6 @@ IN_BOTH_FORMS(sendfile_above_the_largest_size_is_refused) {
   EQ(FS_REFUSAL(sendfile, copy, source, 0, SIZE_MAX), UV_EINVAL);
 }
 
-/* From now on the call fails in this thread, and in those that it starts. */
-static void refuse_system_call(int number, int error) {
-  struct sock_filter steps[] = {
-    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
-    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  struct sock_fprog program = {COUNT(steps), steps};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0))
-    SKIP("no seccomp filters here");
-}
-
 IN_BOTH_FORMS(copyfile_ignores_a_failure_to_set_times) {
   refuse_system_call(SYS_utimensat, EPERM);
   expect_copy(5000, 0);
@@ -174,6 +156,31 @@ static void work_without_newer_calls(int error) {
 IN_BOTH_FORMS(newer_system_calls_are_missing) { work_without_newer_calls(ENOSYS); }
 IN_BOTH_FORMS(newer_system_calls_are_forbidden) { work_without_newer_calls(EPERM); }
 
+/* Linux 5.3 to 5.18 answers so for a file in /sys. */
+IN_BOTH_FORMS(a_false_end_from_the_kernels_copy_loses_nothing) {
+  refuse_system_call(SYS_copy_file_range, 0);
+  expect_copy(5000, 0);
+}
+
+/* Exit waits for a copy, and would for ever. */
+IN_BOTH_FORMS(copyfile_does_not_wait_for_the_other_end_of_a_fifo) {
+  OK(mkfifo("fifo", 0600));
+  OK(FS(copyfile, "fifo", "copy", 0));
+  EQ(facts_of("copy").st_size, 0);
+  EQ(FS(copyfile, "copy", "fifo", 0), UV_ENXIO);
+  CHECK(S_ISFIFO(facts_of("fifo").st_mode));
+}
+
+static int leased;
+static void give_up_lease(int number) { fcntl(leased, F_SETLEASE, F_UNLCK); }
+IN_BOTH_FORMS(copyfile_waits_for_a_lease_to_be_given_up) {
+  make_file("copy", "old", 0600);
+  leased = open("copy", O_RDONLY);
+  signal(SIGIO, give_up_lease);
+  if (fcntl(leased, F_SETLEASE, F_RDLCK) != 0) SKIP("no leases here");
+  expect_copy(5000, 0);
+}
+
 static const struct test_case cases[] = {
   CASE(fs_copyfile),
   CASE(copyfile_onto_another_name_of_the_source_keeps_it),
@@ -188,5 +195,8 @@ static const struct test_case cases[] = {
   CASE(copyfile_ignores_a_failure_to_set_times),
   CASE(newer_system_calls_are_missing),
   CASE(newer_system_calls_are_forbidden),
+  CASE(a_false_end_from_the_kernels_copy_loses_nothing),
+  CASE(copyfile_does_not_wait_for_the_other_end_of_a_fifo),
+  CASE(copyfile_waits_for_a_lease_to_be_given_up),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

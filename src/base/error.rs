@@ -36,6 +36,16 @@ impl Error {
         }
     }
 
+    /// Whether memory, descriptors or watches ran out, so that the same call may work later.
+    pub fn is_shortage(self) -> bool {
+        matches!(self, Self::ENOMEM | Self::ENOBUFS | Self::ENOSPC | Self::EMFILE | Self::ENFILE)
+    }
+
+    /// Whether this is how a kernel or a seccomp filter says that it does not know a call.
+    pub fn may_be_filtered(self) -> bool {
+        matches!(self, Self::ENOSYS | Self::EPERM | Self::EACCES)
+    }
+
     /// The error for a value of `errno`.
     pub fn from_errno(errno: c_int) -> Self {
         Self::from_code(errno.wrapping_neg()).unwrap_or(Self::UNKNOWN)

@@ -27,17 +27,11 @@ bitflags::bitflags! {
 /// many. An error counts only if nothing was copied.
 pub fn send_file(from: Descriptor, offset: i64, to: Descriptor, length: usize) -> Result<usize> {
     match transfer::copy_range(from, offset, to, length) {
-        // These two are not files on one file system, or the call is filtered out.
-        Err(
-            Error::EINVAL
-            | Error::EXDEV
-            | Error::ENOTSUP
-            | Error::ENOSYS
-            | Error::EPERM
-            | Error::EACCES
-            | Error::EIO
-            | Error::ESPIPE,
-        ) => {}
+        // These two are not files on one file system.
+        Err(Error::EINVAL | Error::EXDEV | Error::ENOTSUP | Error::EIO | Error::ESPIPE) => {}
+        Err(error) if error.may_be_filtered() => {}
+        // Linux 5.3 to 5.18 says this at the start of a file in /sys, too.
+        Ok(0) => {}
         result => return result,
     }
     let (mut sent, mut is_by_hand) = (0, false);
@@ -71,19 +65,25 @@ fn copy_by_hand(from: Descriptor, offset: i64, to: Descriptor, length: usize) ->
     to.write_all(&room[..count]).map(|()| count)
 }
 
+/// Exit waits for a copy, so that must not wait for the other end of a FIFO.
+fn open_at_once(path: &CStr, flags: c_int, mode: u32) -> Result<OwnedDescriptor> {
+    match OwnedDescriptor::open(path, flags | flags::NONBLOCKING, mode) {
+        // Someone holds a lease on the file, and has a bounded time to give it up.
+        Err(Error::EAGAIN) => OwnedDescriptor::open(path, flags, mode),
+        result => result,
+    }
+}
+
 /// Makes `to` a copy of `from`, with its permissions. A copy that fails half way is removed.
 pub fn copy_file(from: &CStr, to: &CStr, options: CopyFlags) -> Result {
-    let source = OwnedDescriptor::open(from, flags::READ, 0)?;
+    let source = open_at_once(from, flags::READ, 0)?;
     let original = metadata::stat(Target::Open(*source))?;
     if original.file_type() == FileType::Dir {
         return Err(Error::EISDIR);
     }
     let exclusive = if options.contains(CopyFlags::EXCL) { flags::EXCLUSIVE } else { 0 };
-    let target = OwnedDescriptor::open(
-        to,
-        flags::WRITE | flags::CREATE | exclusive,
-        original.st_mode as u32,
-    )?;
+    let target =
+        open_at_once(to, flags::WRITE | flags::CREATE | exclusive, original.st_mode as u32)?;
     let before = metadata::stat(Target::Open(*target))?;
     if (before.st_dev, before.st_ino) == (original.st_dev, original.st_ino) {
         return Ok(());

@@ -7,8 +7,7 @@ use crate::sys::entropy;
 /// Fills all of `buffer`.
 pub fn fill(buffer: Buffer) -> Result {
     match fill_with(buffer, entropy::read) {
-        // These are how a kernel or a seccomp filter says that it does not know the call.
-        Err(Error::ENOSYS | Error::EPERM | Error::EACCES) => {
+        Err(error) if error.may_be_filtered() => {
             let device = entropy::open_device()?;
             fill_with(buffer, |rest| device.read(rest))
         }
