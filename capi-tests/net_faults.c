@@ -372,6 +372,73 @@ static void no_memory_for_passed_descriptors(void) {
   OK(ending_of(fds[0]));
 }
 
+/* The loop's table of descriptors cannot grow, so the stream cannot be watched. */
+static void a_stream_works_again_once_memory_is_back(void) {
+  OK(uv_replace_allocator(scarce_malloc, scarce_realloc, scarce_calloc, free));
+  int peer = open_tcp(&tcp);
+  put(peer, "x");
+  refusing = 1;
+  EQ(outcome_of(start_read(&tcp)), UV_ENOMEM);
+  refusing = 0;
+  EXPECT_ACCESS(&tcp, 1, 1);
+  EQ(outcome_of(start_read(&tcp)), 1);
+  OK(write_word(&tcp, "y"));
+  expect_events("write");
+  expect_bytes(peer, "y");
+  end_case();
+}
+static void no_memory_to_watch_a_connect_is_told_to_the_reader_too(void) {
+  OK(uv_replace_allocator(scarce_malloc, scarce_realloc, scarce_calloc, free));
+  OK(uv_tcp_init(L, &tcp));
+  refusing = 1;
+  OK(connect_to(&tcp, name_of(listener_at(V4))));
+  OK(read_noted(&tcp));
+  expect_events("connect:ENOMEM read:ENOMEM");
+  refusing = 0;
+  end_case();
+}
+
+/* Made blocking. Whoever shares the open file can do that, as uv_spawn does for a child's 0 to 2.
+ * A full buffer makes the library read again, when nothing is left. */
+
+static void make_blocking(void* handle) { OK(ioctl(fd_of(handle), FIONBIO, &(int) {0})); }
+static void read_while_blocking(void* stream, int peer) {
+  make_blocking(stream);
+  loan.size = 4;
+  OK(read_noted(stream));
+  put(peer, "fullmore");
+  expect_events("read:full read:more");
+  expect_silence();
+}
+static void streams_made_blocking_do_not_stall_the_loop(void) {
+  read_while_blocking(&tcp, open_tcp(&tcp));
+  read_while_blocking(&twin, open_unix(&twin, SOCK_STREAM, 1));
+  OK(pipe(fds) || uv_pipe_init(L, &pipe_end, 0) || uv_pipe_open(&pipe_end, fds[0]));
+  read_while_blocking(&pipe_end, fds[1]);
+  end_case();
+}
+static void udp_sockets_made_blocking_do_not_stall_the_loop(void) {
+  loan.size = 2 << 16;
+  for (int is_batched = 0; is_batched <= 1; is_batched++) {
+    struct sockaddr* own = bind_udp(&udp, V4, is_batched ? UV_UDP_RECVMMSG : 0);
+    make_blocking(&udp);
+    OK(receive_noted(&udp));
+    post(socket_at(V4, SOCK_DGRAM), "x", own);
+    expect_events(is_batched ? "recv:x+chunk free" : "recv:x");
+    close_noted(&udp);
+    expect_events("close");
+  }
+  end_case();
+}
+static void listener_made_blocking_does_not_stall_at_the_descriptor_limit(void) {
+  int client = dial_to(serve_tcp(&tcp, V4, note_connection));
+  make_blocking(&tcp);
+  exhaust_fds(0);
+  while (!ready(client, POLLIN, 0)) uv_run(L, UV_RUN_ONCE);
+  release_fds(COUNT(hoard));
+  end_case();
+}
+
 static const struct test_case cases[] = {
   CASE(read_from_a_closed_descriptor),
   CASE(receive_from_a_closed_descriptor),
@@ -398,5 +465,10 @@ static const struct test_case cases[] = {
   CASE(a_passed_descriptor_gets_number_0),
   CASE(calls_work_again_once_descriptors_are_back),
   CASE(no_memory_for_passed_descriptors),
+  CASE(a_stream_works_again_once_memory_is_back),
+  CASE(no_memory_to_watch_a_connect_is_told_to_the_reader_too),
+  CASE(streams_made_blocking_do_not_stall_the_loop),
+  CASE(udp_sockets_made_blocking_do_not_stall_the_loop),
+  CASE(listener_made_blocking_does_not_stall_at_the_descriptor_limit),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

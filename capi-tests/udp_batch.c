@@ -1,6 +1,7 @@
 /* Queued datagrams may leave in batches, or as one segmented send. Whatever the means, each must
  * arrive once, whole and in order, and get a result of its own. */
 #include "net_namespace.h"
+#include "sandbox.h"
 
 static uv_udp_t udp;
 static int receivers[2];
@@ -244,6 +245,22 @@ static void try_send2_counts_a_long_batch_truly(void) {
   end_case();
 }
 
+static void batches_go_one_by_one_where_the_calls_are_refused(void) {
+  struct sockaddr* own = bind_udp(&udp, V4, UV_UDP_RECVMMSG);
+  OK(receive_noted(&udp));
+  const int errors[] = {ENOSYS, EPERM, EACCES};
+  for (int i = 0; i < COUNT(errors); i++) {
+    refuse_system_call(SYS_sendmmsg, errors[i]);
+    refuse_system_call(SYS_recvmmsg, errors[i]);
+    OK(uv_udp_recv_stop(&udp));
+    OK(send_word(&udp, "a", own) || send_word(&udp, "b", own) || send_word(&udp, "c", own));
+    expect_events("send*3");
+    OK(receive_noted(&udp));
+    expect_events("recv:a+chunk free recv:b+chunk free recv:c+chunk free");
+  }
+  end_case();
+}
+
 static const struct test_case cases[] = {
   CASE(equal_runs),
   CASE(equal_runs6),
@@ -259,5 +276,6 @@ static const struct test_case cases[] = {
   CASE(random_queues),
   CASE(try_send2_stops_at_a_failure),
   CASE(try_send2_counts_a_long_batch_truly),
+  CASE(batches_go_one_by_one_where_the_calls_are_refused),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

@@ -106,6 +106,10 @@ impl Ref<Stream> {
             },
         };
         let Some(connect) = self.requests.connect.take() else { return };
+        if matches!(event, Event::Refused(_)) && self.is_reading() {
+            // That stopped the watcher for the reader too, who must get bytes or an error.
+            self.watch(Interest::READ);
+        }
         if result.is_err() || self.state.queued.is_empty() {
             self.unwatch(Interest::WRITE);
             if self.is_shutting_down() || (result.is_ok() && !self.state.finished.is_empty()) {

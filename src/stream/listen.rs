@@ -43,8 +43,9 @@ impl Listeners {
     /// Closes waiting connections, and says whether it could.
     fn turn_away(&self, listener: Descriptor) -> bool {
         let had_reserve = self.reserve.take().is_some();
-        let refused =
-            (0..MOST_REFUSALS).take_while(|_| had_reserve && listener.accept().is_ok()).count();
+        // Whoever shares the socket can make it blocking, and only one client is known to wait.
+        let most = if listener.is_blocking() { 1 } else { MOST_REFUSALS };
+        let refused = (0..most).take_while(|_| had_reserve && listener.accept().is_ok()).count();
         self.refill_reserve();
         refused > 0
     }

@@ -5,6 +5,7 @@ use crate::base::buffer::Buffer;
 use crate::base::{Error, Ref, Result};
 use crate::event_loop::handle::{Flags, Handle};
 use crate::event_loop::io::Interest;
+use crate::sys::descriptor::Descriptor;
 use crate::trace::call;
 
 /// Asked for a buffer before each read. Giving none makes the read fail with `UV_ENOBUFS`.
@@ -93,8 +94,9 @@ impl Ref<Stream> {
 
     fn finish_reading(self, reason: Error, buffer: Buffer) -> bool {
         let callback = self.read_cb.get();
-        if reason == Error::EOF {
-            self.handle.flags.insert(Flags::READ_END);
+        // After these the stream is sound, and the callback may start reading again.
+        if reason == Error::EOF || reason.is_shortage() {
+            self.handle.flags.set(Flags::READ_END, reason == Error::EOF);
             self.stop_reading();
             return self.deliver(callback, Err(reason), buffer);
         }
@@ -120,10 +122,16 @@ impl Ref<Stream> {
             if buffer.is_unusable() {
                 return self.deliver(self.read_cb.get(), Err(Error::ENOBUFS), buffer);
             }
+            // Only the first read is known not to wait, and whoever shares the open file can make
+            // it blocking. A socket is told not to wait with each call.
+            let read_file = |fd: Descriptor| match earlier_reads {
+                1 if fd.is_blocking() => Err(Error::EAGAIN),
+                _ => fd.read(buffer),
+            };
             let result = if is_ipc {
                 self.read_passed(buffer)
             } else {
-                self.io_watcher.transfer(|fd| fd.receive(buffer), |fd| fd.read(buffer))
+                self.io_watcher.transfer(|fd| fd.receive(buffer), read_file)
             };
             let count = match result {
                 Ok(0) => return self.finish_reading(Error::EOF, buffer),

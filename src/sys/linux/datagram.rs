@@ -5,7 +5,7 @@ use crate::base::{Error, Result};
 use crate::sys::address::{Address, Family};
 use crate::sys::descriptor::Descriptor;
 use crate::sys::retry;
-use crate::sys::socket::{Control, SocketOption, message};
+use crate::sys::socket::{Control, NO_WAIT, SocketOption, message};
 use arrayvec::ArrayVec;
 use std::{ffi::c_int, ops::Range, ptr, slice};
 
@@ -66,6 +66,7 @@ struct Run {
 pub struct Batch {
     fd: Descriptor,
     can_segment: Option<bool>,
+    is_refused: bool,
     runs: ArrayVec<Run, MAX_RUNS>,
     buffers: ArrayVec<Buffer, MAX_BATCH_BUFFERS>,
 }
@@ -74,13 +75,19 @@ impl Batch {
     /// An empty batch for this socket.
     #[inline]
     pub fn new(fd: Descriptor) -> Self {
-        Self { fd, can_segment: None, runs: ArrayVec::new(), buffers: ArrayVec::new() }
+        Self {
+            fd,
+            can_segment: None,
+            is_refused: false,
+            runs: ArrayVec::new(),
+            buffers: ArrayVec::new(),
+        }
     }
 
     /// Adds a datagram, if there is room. One with very many buffers never fits: [`send`] it.
     pub fn add(&mut self, buffers: &[Buffer], target: Option<&Address>) -> bool {
         let (start, size) = (self.buffers.len(), buffer::total(buffers));
-        if self.buffers.try_extend_from_slice(buffers).is_err() {
+        if self.is_refused || self.buffers.try_extend_from_slice(buffers).is_err() {
             return false;
         }
         let end = self.buffers.len();
@@ -142,6 +149,11 @@ impl Batch {
                 self.can_segment = Some(false);
                 Ok(0)
             }
+            // If it was the datagram that was refused, sending it alone says so too.
+            Err(error) if error.may_be_filtered() => {
+                self.is_refused = true;
+                Ok(0)
+            }
             Err(error) => Err(full_queue_is_busy(error)),
         };
         self.runs.clear();
@@ -163,12 +175,10 @@ pub struct Received {
 
 /// Receives one datagram.
 pub fn receive(fd: Descriptor, buffer: Buffer) -> Result<Received> {
-    let room = buffer.len().min(MAX_TRANSFER);
+    let (room, flags) = (buffer.len().min(MAX_TRANSFER), libc::MSG_TRUNC | NO_WAIT);
     let (peer, size) = Address::filled_by(|peer, length| {
         // SAFETY: whoever lent the buffer vouches for it. `MSG_TRUNC` asks for the whole size.
-        retry(|| unsafe {
-            libc::recvfrom(fd.0, buffer.base().cast(), room, libc::MSG_TRUNC, peer, length)
-        })
+        retry(|| unsafe { libc::recvfrom(fd.0, buffer.base().cast(), room, flags, peer, length) })
     })?;
     let size = size.cast_unsigned();
     Ok(Received { size: size.min(room), is_cut: size > room, peer })
@@ -192,8 +202,12 @@ pub fn receive_many(
     }
     // SAFETY: all that the headers point at outlives the call.
     let filled = retry(|| unsafe {
-        libc::recvmmsg(fd.0, headers.as_mut_ptr(), count as u32, 0, ptr::null_mut())
-    })?;
+        libc::recvmmsg(fd.0, headers.as_mut_ptr(), count as u32, NO_WAIT, ptr::null_mut())
+    });
+    if filled.is_err_and(Error::may_be_filtered) {
+        return receive(fd, buffer.slice(0, MAX_SIZE)).map(|datagram| received.push(datagram));
+    }
+    let filled = filled?;
     received.extend(headers.iter().zip(&names).take(filled as usize).map(|(header, name)| {
         Received {
             size: header.msg_len as usize,

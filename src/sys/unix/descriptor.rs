@@ -73,6 +73,11 @@ impl Descriptor {
         Ok(Access { read: mode != libc::O_WRONLY, write: mode != libc::O_RDONLY })
     }
 
+    /// Whether it is open without `O_NONBLOCK`.
+    pub fn is_blocking(self) -> bool {
+        self.status_flags().is_ok_and(|flags| flags & libc::O_NONBLOCK == 0)
+    }
+
     /// Sets or clears `O_NONBLOCK`.
     pub fn set_nonblocking(self, on: bool) -> Result {
         let on = c_int::from(on);

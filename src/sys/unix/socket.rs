@@ -14,6 +14,8 @@ pub const STREAM: c_int = libc::SOCK_STREAM;
 pub const DATAGRAM: c_int = libc::SOCK_DGRAM;
 
 const OUR_FLAGS: c_int = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+/// For every receive, since whoever shares a socket can make it blocking.
+pub(in crate::sys) const NO_WAIT: c_int = libc::MSG_DONTWAIT;
 
 // `pthread_cancel` unwinds out of these, which the libc crate's declarations rule out.
 unsafe extern "C-unwind" {
@@ -231,7 +233,7 @@ impl Descriptor {
     #[inline]
     pub fn receive(self, buffer: Buffer) -> Result<usize> {
         // SAFETY: whoever lent the buffer vouches for it.
-        retry(|| unsafe { recv(self.0, buffer.base(), buffer.len().min(MAX_TRANSFER), 0) })
+        retry(|| unsafe { recv(self.0, buffer.base(), buffer.len().min(MAX_TRANSFER), NO_WAIT) })
             .map(isize::cast_unsigned)
     }
 
@@ -262,9 +264,9 @@ impl Descriptor {
         // Linux passes at most 253 descriptors at once; the rest is for credentials and labels.
         let mut control = Control::<192>::new();
         control.attach(&mut header);
+        let flags = libc::MSG_CMSG_CLOEXEC | NO_WAIT;
         // SAFETY: all that the header points at outlives the call.
-        let count =
-            retry(|| unsafe { libc::recvmsg(self.0, &raw mut header, libc::MSG_CMSG_CLOEXEC) })?;
+        let count = retry(|| unsafe { libc::recvmsg(self.0, &raw mut header, flags) })?;
         control
             .messages(header.msg_controllen)
             .filter(|&(kind, _)| kind == (libc::SOL_SOCKET, libc::SCM_RIGHTS))
