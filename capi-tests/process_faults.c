@@ -1,5 +1,6 @@
 /* Ordinary faults around children, signals and file events. */
 #include "children.h"
+#include "sandbox.h"
 #include "watches.h"
 
 static struct child child;
@@ -298,6 +299,45 @@ SCENARIO(loop_fork_survives_a_watched_file_that_is_gone) {
   expect_clean_exit(pid);
 }
 
+static int allocations_left = INT_MAX;
+static void* rationed_malloc(size_t size) { return allocations_left-- > 0 ? malloc(size) : NULL; }
+
+/* Nothing is closed or initialized between the tries. */
+BY_BOTH_ROUTES(spawn_short_of_means_can_be_repeated_as_it_was) {
+  static struct channel output;
+  OK(uv_replace_allocator(rationed_malloc, realloc, calloc, free));
+  uv_process_options_t options = {PROGRAM("echo", "room"), STDIO(IGNORED, FROM_CHILD(&output))};
+  int result, ration = 0;
+  exhaust_fds(0);
+  do {
+    allocations_left = ration;
+    result = spawn_child(&child, options);
+    if (result == UV_EMFILE) release_fds(1);
+    else ration++;
+  } while (result == UV_EMFILE || result == UV_ENOMEM);
+  allocations_left = INT_MAX;
+  OK(result);
+  LE(2, ration);
+  SAME_TEXT(read_to_end(&output), "room\n");
+  expect_end(&child, 0, 0);
+  OK(uv_loop_close(L));
+}
+
+static void count_refusal(uv_fs_event_t* handle, const char* name, int events, int status) {
+  EQ(status, UV_ENOSPC);
+  ++*(int*) handle->data;
+}
+SCENARIO(recursive_watch_that_cannot_be_polled_is_told_and_does_not_spin) {
+  static uv_fs_event_t handle;
+  static int refusals;
+  handle.data = &refusals;
+  OK(uv_fs_event_init(L, &handle));
+  OK(uv_fs_event_start(&handle, count_refusal, ".", UV_FS_EVENT_RECURSIVE));
+  refuse_system_call(SYS_epoll_ctl, ENOSPC);
+  RUN_UNTIL(refusals > 0);
+  expect_quiet_loop();
+}
+
 static const struct test_case cases[] = {
   CASE(signal_flood_hides_no_child_exit),
   CASE(signal_flood_hides_no_other_signal_on_any_loop),
@@ -318,5 +358,7 @@ static const struct test_case cases[] = {
   CASE(spawn_at_the_process_limit_fails_cleanly_and_recovers),
   CASE(spawn_with_all_standard_descriptors_closed),
   CASE(loop_fork_survives_a_watched_file_that_is_gone),
+  CASE(spawn_short_of_means_can_be_repeated_as_it_was),
+  CASE(recursive_watch_that_cannot_be_polled_is_told_and_does_not_spin),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

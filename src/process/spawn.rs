@@ -3,7 +3,7 @@
 use super::reap::{Children, ExitCallback, Process};
 use super::search::{self, Command, PathBuffer};
 use super::stdio::{Plan, Stdio};
-use crate::base::{Ref, Result, Text, Uninit};
+use crate::base::{Error, Ref, Result, Text, Uninit};
 use crate::event_loop::Loop;
 use crate::event_loop::handle::Handle;
 use crate::sys::child::{self, Program, Setup, Spawner};
@@ -26,7 +26,8 @@ pub struct Options<'a> {
 }
 
 /// Starts a child. Whether or not that works, the handle can be closed afterwards; it must be if
-/// the failure came after the options were accepted.
+/// the failure came after the options were accepted. A shortage of memory or descriptors leaves the
+/// handle and the streams as they were, so that the same call can be made again.
 pub fn spawn(
     memory: Uninit<Process>,
     event_loop: Ref<Loop>,
@@ -36,13 +37,15 @@ pub fn spawn(
 ) -> Result {
     let process = memory.init(Process::new(event_loop, callback));
     let (options, mut plan) = (options?, Plan::new(event_loop, stdio)?);
-    process.part::<Handle>().enrol();
     let result = Children::adopt(process, || {
         plan.arrange()?;
         let command = Command::new(options.file, options.arguments, options.environment)?;
         start(command, &Setup { descriptors: &plan.sources, ..options.setup })
     });
-    plan.open_streams();
+    if !result.is_err_and(Error::is_shortage) {
+        process.part::<Handle>().enrol();
+        plan.open_streams();
+    }
     result
 }
 

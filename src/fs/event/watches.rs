@@ -15,7 +15,8 @@ use std::cell::{Cell, RefCell};
 /// How many batches one turn takes before timers get theirs.
 const MOST_BATCHES: usize = 16;
 /// How many watches are removed before their last records are cleared from the kernel's queue.
-const MOST_REMOVALS: u32 = 256;
+/// That is a quarter of its usual size. With fewer, the next turn reads them.
+const MOST_REMOVALS: u32 = 4096;
 
 /// Something that happened to a watched file, or to an entry of a watched folder.
 #[derive(Clone, Copy)]

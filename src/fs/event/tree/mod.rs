@@ -168,7 +168,8 @@ impl Ref<Tree> {
         }
         self.is_anchor_in_doubt.set(true);
         self.pending.append(&self.blocked);
-        self.wake();
+        // An error is the queue's. Work asks for the queue again, and would meet it again at once.
+        self.part::<Alarm>().set(if notice.is_ok() { 0 } else { survey::REST });
         Session::receive(self.session, notice);
     }
 }

@@ -18,7 +18,7 @@ const SLICE: u64 = 2;
 /// Steps that a tree takes in a turn even so.
 const FEWEST_STEPS: usize = 32;
 /// Milliseconds until a folder that lacked the means is tried again.
-const REST: u64 = 500;
+pub(super) const REST: u64 = 500;
 
 /// The state of the work.
 #[derive(Default)]
