@@ -323,6 +323,46 @@ static void closing_an_inherited_loop_waits_for_its_waker(void) {
   OK(uv_loop_close(&loop));
 }
 
+static uv_fs_poll_t poller;
+static int differences;
+static uv_sem_t gate;
+static void count_difference(uv_fs_poll_t* handle, int status, const uv_stat_t* before,
+                             const uv_stat_t* after) {
+  EQ(status, differences++ == 0 ? UV_ENOENT : 0);
+}
+static void expect_differences(void) {
+  RUN_UNTIL(differences == 1);
+  make_file("polled", "", 0600);
+  RUN_UNTIL(differences == 2);
+  OK(uv_fs_poll_stop(&poller));
+  OK(unlink("polled"));
+}
+static void fork_again(void) { expect_clean_exit(fork_with_loop(expect_differences)); }
+static void only_close(void) {}
+static void wait_at_gate(uv_work_t* work) { uv_sem_wait(&gate); }
+static void open_gate(uv_work_t* work) { uv_sem_post(&gate); }
+
+/* The pool's one thread has either not come to the poll, or has posted its result. */
+static void fork_during_a_poll(int is_posted) {
+  uv_loop_t other;
+  uv_work_t work;
+  OK(setenv("UV_THREADPOOL_SIZE", "1", 1));
+  OK(uv_sem_init(&gate, 0) || uv_loop_init(&other) || uv_fs_poll_init(L, &poller));
+  if (!is_posted) OK(uv_queue_work(&other, &work, wait_at_gate, NULL));
+  OK(uv_fs_poll_start(&poller, count_difference, "polled", 1));
+  if (is_posted) OK(uv_queue_work(&other, &work, open_gate, NULL));
+  if (is_posted) uv_sem_wait(&gate);
+  expect_clean_exit(fork_with_loop(expect_differences));
+  expect_clean_exit(fork_with_loop(only_close));
+  expect_clean_exit(fork_with_loop(fork_again));
+  uv_sem_post(&gate);
+  expect_differences();
+  close_loop(&other);
+  close_loop(L);
+}
+static void poller_goes_on_in_a_child_forked_before_its_stat(void) { fork_during_a_poll(0); }
+static void poller_goes_on_in_a_child_forked_after_its_stat(void) { fork_during_a_poll(1); }
+
 static const struct test_case cases[] = {
   CASE(fork_timer),
   CASE(fork_socketpair),
@@ -340,5 +380,7 @@ static const struct test_case cases[] = {
   CASE(both_sides_can_spawn),
   CASE(loop_fork_closes_what_it_replaces),
   CASE(closing_an_inherited_loop_waits_for_its_waker),
+  CASE(poller_goes_on_in_a_child_forked_before_its_stat),
+  CASE(poller_goes_on_in_a_child_forked_after_its_stat),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

@@ -18,7 +18,7 @@ use crate::fs::event::tree::Tree;
 use crate::fs::event::tree::node::{Node, Queued, Sibling};
 use crate::fs::event::watches::{Subscription, Watches};
 use crate::fs::event::{FsEvent, Session};
-use crate::fs::poll::{FsPoll, Spell};
+use crate::fs::poll::{FsPoll, Spell, Strays};
 use crate::fs::request::FsRequest;
 use crate::net::dns::{AddressLookup, NameLookup};
 use crate::net::tcp::Tcp;
@@ -90,6 +90,7 @@ holds! {
     Node { Subscription: subscription; Link as Sibling: sibling; Link as Queued: queued; }
     Session { Subscription: subscription; }
     Spell { Alarm: alarm; Job: request.reserved; Link: link; }
+    Strays { Note: marker; }
     Tree { Alarm: alarm; Subscription: lookout; }
 }
 

@@ -6,7 +6,9 @@ use crate::base::{Uninit, status};
 use crate::event_loop::Loop;
 use crate::event_loop::alarm::{Alarm, Ring};
 use crate::event_loop::handle::{Handle, HandleType};
+use crate::event_loop::mail::{Delivered, Note, Rank};
 use crate::event_loop::request::{Request, RequestType};
+use crate::event_loop::service::Service;
 use crate::pool::Kind;
 use crate::pool::job::{Job, Step};
 use crate::sys::file::Target;
@@ -14,6 +16,7 @@ use crate::sys::metadata::{self, Stat};
 use crate::trace::{call, job};
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
+use std::process;
 
 /// Called when the metadata has changed, or with an error that differs from the last result.
 pub type FsPollCallback =
@@ -39,7 +42,9 @@ pub struct Spell {
     interval: u64,
     /// When the last poll was queued.
     began: Cell<u64>,
-    /// What the pool found.
+    /// The process whose pool has the poll, until that is handed back.
+    pooled_in: Cell<Option<u32>>,
+    /// What the pool found; `ECANCELED` for a poll that was never made.
     found: Cell<Result<Stat>>,
     /// How the poll before that went.
     outcome: Cell<Option<Result>>,
@@ -94,6 +99,7 @@ impl Ref<FsPoll> {
             return Ok(());
         }
         let event_loop = self.handle.r#loop;
+        event_loop.service::<Strays>()?;
         let memory = Owned::new(Spell {
             request: Job::request::<Spell>(RequestType::Req, Some(event_loop)),
             alarm: Alarm::new::<Spell>(event_loop),
@@ -104,6 +110,7 @@ impl Ref<FsPoll> {
             path: OwnedText::new(path.to_bytes())?,
             interval: interval.max(1).into(),
             began: Cell::new(0),
+            pooled_in: Cell::new(None),
             found: Cell::new(Err(Error::ECANCELED)),
             outcome: Cell::new(None),
             known: Cell::default(),
@@ -131,7 +138,7 @@ fn is_unchanged(before: &Stat, after: &Stat) -> bool {
 impl Ref<Spell> {
     fn submit(self) -> Result {
         self.began.set(self.owner.handle.r#loop.now());
-        self.part::<Job>().submit(Kind::Inspect)
+        self.part::<Job>().submit(Kind::Inspect).map(|()| self.pooled_in.set(Some(process::id())))
     }
 
     /// Keeps to the beat, however long the poll took.
@@ -141,8 +148,12 @@ impl Ref<Spell> {
     }
 
     fn finish(self) {
+        self.pooled_in.take();
         if self.owner.current() != Some(self) {
             return self.part::<Alarm>().close();
+        }
+        if self.found.get() == Err(Error::ECANCELED) {
+            return self.part::<Alarm>().set(0);
         }
         // The callback comes last, and gets copies: it may end the spell, or never return.
         self.wait();
@@ -183,9 +194,73 @@ impl Receives<Job, Step> for Spell {
 impl Receives<Alarm, Ring> for Spell {
     fn receive(this: Ref<Self>, ring: Ring) {
         match ring {
+            // It was stopped by a timer that was due in the same turn.
+            Ring::Due if this.owner.current() != Some(this) => this.part::<Alarm>().close(),
             // A poll that finds no room on the pool is skipped. The next one sees any change.
             Ring::Due => this.submit().unwrap_or_else(|_| this.wait()),
             Ring::Closed => this.end(),
         }
+    }
+}
+
+/// Takes back the polls that a fork has left with the parent's pool.
+///
+/// Some were handed back before the fork, and must not be again. Results arrive in order, so those
+/// that are still out when a marker of our own arrives are the ones that never will.
+pub struct Strays {
+    pub marker: Note,
+    event_loop: Ref<Loop>,
+    /// The process that posted the marker, until it arrives.
+    marked_in: Cell<Option<u32>>,
+}
+
+impl Strays {
+    fn for_each(&self, mut visit: impl FnMut(Ref<Spell>)) {
+        let this_process = process::id();
+        let is_stray =
+            |spell: &Ref<Spell>| spell.pooled_in.get().is_some_and(|id| id != this_process);
+        for poll in self.event_loop.handle_queue.iter().filter_map(Ref::downcast::<FsPoll>) {
+            let spells = poll.spells.take();
+            spells.iter().flat_map(|spells| spells.iter()).filter(is_stray).for_each(&mut visit);
+            poll.spells.set(spells);
+        }
+    }
+}
+
+impl Ref<Strays> {
+    fn mark(self) {
+        self.for_each(|_| {
+            if self.marked_in.get().is_none() {
+                self.marked_in.set(Some(process::id()));
+                self.event_loop.post(self.part(), true);
+            }
+        });
+    }
+}
+
+impl Service for Strays {
+    fn new(event_loop: Ref<Loop>) -> Result<Self> {
+        Ok(Self { marker: Note::new::<Self>(Rank::COMPLETION), event_loop, marked_in: None.into() })
+    }
+
+    fn after_fork(this: Ref<Self>) -> Result {
+        this.mark();
+        Ok(())
+    }
+
+    fn close(_: Ref<Self>) {}
+}
+
+impl Receives<Note, Delivered> for Strays {
+    fn receive(this: Ref<Self>, _: Delivered) {
+        // After another fork, results may be queued behind the marker.
+        if this.marked_in.take() != Some(process::id()) {
+            return this.mark();
+        }
+        this.for_each(|spell| {
+            spell.pooled_in.take();
+            spell.found.set(Err(Error::ECANCELED));
+            this.event_loop.post(spell.part::<Job>().part(), true);
+        });
     }
 }
