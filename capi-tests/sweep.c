@@ -4,6 +4,7 @@
 #include "check.h"
 
 #include <grp.h>
+#include <pthread.h>
 #include <pwd.h>
 
 #include "sweep/faults.h"
@@ -15,6 +16,22 @@
 /* The pool and libc keep some memory for good. A fault must not add to that. */
 static long* blocks_kept;
 
+static void* do_nothing(void* unused) { return NULL; }
+static int thread_count(void) {
+  struct stat tasks;
+  OK(stat("/proc/self/task", &tasks));
+  return tasks.st_nlink - 2;
+}
+
+/* libc keeps a block with each stack that it caches. A stack too large for the cache empties it. */
+static void see_off_relief_threads(void) {
+  pthread_attr_t huge;
+  pthread_t thread;
+  AWAIT(thread_count() <= 1 + 4);
+  OK(pthread_attr_init(&huge) || pthread_attr_setstacksize(&huge, 64 << 20));
+  OK(pthread_create(&thread, &huge, do_nothing, NULL) || pthread_join(thread, NULL));
+}
+
 static int survives(void (*scenario)(void), struct fault planned) {
   int status;
   alarm(2 * WATCHDOG_S);
@@ -24,6 +41,7 @@ static int survives(void (*scenario)(void), struct fault planned) {
     fault->is_armed = 1;
     play(scenario);
     play(scenario);
+    if (scenario == relief) see_off_relief_threads();
     if (planned.nth < 0) *blocks_kept = blocks[MALLOC];
     /* A worker may not have freed the queue's last block yet. */
     for (int64_t start = wall_ms(); blocks[MALLOC] > *blocks_kept; usleep(1000))
@@ -61,7 +79,7 @@ static int sweep(void (*scenario)(void)) {
   blocks_kept = shared(sizeof *blocks_kept);
   for (int index = 0; index < SIZE; index++) pattern[index] = rand() >> 8;
   OK(uv_replace_allocator(own_malloc, own_realloc, own_calloc, own_free));
-  /* With no relief threads, the memory that is kept does not depend on timing. */
+  /* Relief threads have a scenario of their own. */
   OK(setenv("UV_THREADPOOL_SIZE", "2", 1));
   /* libc loads its account modules once, and remembers a failure to. */
   getpwuid(0);
@@ -124,7 +142,7 @@ static void lasting_harm(void) {
 
 #define AREAS(X) X(wake_ups) X(pool) X(lookups) X(tcp) X(pipes) X(passing) X(terminal) X(udp) \
   X(udp_batches) X(files) X(copies) X(names) X(folders) X(events) X(polled_file) X(spawn) \
-  X(spawn_by_fork) X(machine) X(identity)
+  X(spawn_by_fork) X(machine) X(identity) X(relief) X(tree)
 #define MISTAKES(X) X(leaked_descriptor) X(leaked_block) X(leaked_libc_block) X(lost_callback) \
   X(hidden_damage) X(spinning) X(lasting_harm)
 

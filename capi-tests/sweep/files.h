@@ -148,6 +148,27 @@ static void events(void) {
   UNTIL(changes == COUNT(watchers));
 }
 
+static const char* awaited_name;
+static void on_tree_event(uv_fs_event_t* watcher, const char* name, int events, int status) {
+  if (FAILED(status) || awaited_name == NULL) return;
+  if (strcmp(name, awaited_name) == 0) awaited_name = NULL;
+}
+#define MAKE_AND_AWAIT(name) do { make_file(awaited_name = name, "", 0600); \
+  UNTIL(awaited_name == NULL); } while (0)
+
+/* A folder that is left out with no error makes this wait for ever. */
+static void tree(void) {
+  static uv_fs_event_t watcher;
+  OK(mkdir("old", 0700));
+  TRY(uv_fs_event_init(&loop, &watcher));
+  TRY(uv_fs_event_start(&watcher, on_tree_event, ".", UV_FS_EVENT_RECURSIVE));
+  MAKE_AND_AWAIT("old/file");
+  OK(mkdir("new", 0700) || mkdir("new/deep", 0700));
+  MAKE_AND_AWAIT("new/deep/file");
+  OK(rename("new", "old/moved"));
+  MAKE_AND_AWAIT("old/moved/deep/other");
+}
+
 /* The file is missing at first, which is how a watcher says that it has had its first look. */
 static void on_difference(uv_fs_poll_t* watcher, int status, const uv_stat_t* before,
                           const uv_stat_t* after) {

@@ -94,6 +94,35 @@ static void lookups(void) {
   UNTIL(SETTLED);
 }
 
+static uv_sem_t gate;
+static void wait_at_gate(uv_work_t* job) { uv_sem_wait(&gate); }
+static void on_stat(uv_fs_t* stat) {
+  finish(stat, stat->result);
+  uv_fs_req_cleanup(stat);
+  calls++;
+}
+
+/* One job more than there are workers, so that a relief thread must reach past it. */
+enum { BLOCKERS = 5 };
+static void starve_a_request(void) {
+  static uv_work_t jobs[BLOCKERS];
+  static uv_fs_t stat;
+  static uv_timer_t timer;
+  for (int index = 0; index < BLOCKERS; index++)
+    SUBMIT(&jobs[index], uv_queue_work(&loop, &jobs[index], wait_at_gate, after_work));
+  SUBMIT(&stat, uv_fs_stat(&loop, &stat, ".", on_stat));
+  /* A thread that was refused is asked for again each time that the loop goes to sleep. */
+  TRY(uv_timer_init(&loop, &timer));
+  TRY(uv_timer_start(&timer, stop_loop, 5, 5));
+  UNTIL(calls > 0);
+}
+static void relief(void) {
+  calls = 0;
+  OK(unsetenv("UV_THREADPOOL_SIZE") || uv_sem_init(&gate, 0));
+  starve_a_request();
+  for (int index = 0; index < BLOCKERS; index++) uv_sem_post(&gate);
+}
+
 static void on_child_exit(uv_process_t* child, int64_t status, int signal) {
   settle(child);
   /* Its pipes are closed early only after an error. */
