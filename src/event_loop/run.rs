@@ -2,7 +2,7 @@
 
 use super::Loop;
 use crate::base::Ref;
-use crate::trace::Phases;
+use crate::trace::{Name, Phases};
 use num_enum::TryFromPrimitive;
 
 /// How long `uv_run` goes on.
@@ -31,12 +31,12 @@ impl Ref<Loop> {
         self.enter_mail();
         self.resume_watcher();
         self.resume_signals();
-        let phases = Phases::of_run();
+        let phases = Phases::of_run(&self.state.track);
         let mut alive = self.is_alive() || self.has_unfinished_batch();
         if !alive {
             self.update_time();
         } else if mode == RunMode::Default && !self.is_stopping() {
-            self.phase(phases, "timers", Self::run_timers);
+            self.phase(phases, &"timers", || false, Self::run_timers);
         }
         while alive && !self.is_stopping() {
             self.turn(mode, phases);
@@ -63,23 +63,30 @@ impl Ref<Loop> {
             RunMode::Nowait => false,
         } && !self.has_unfinished_batch();
 
-        self.phase(phases, "pending", Self::run_deferred);
-        self.phase(phases, "idle", |this| this.state.idle.run());
-        self.phase(phases, "prepare", |this| this.state.prepare.run());
-        self.phase(phases, "poll", |this| this.run_poll(may_sleep));
+        self.phase(phases, &"pending", || self.has_deferred(), Self::run_deferred);
+        self.phase(phases, &"idle", || false, |this| this.state.idle.run());
+        self.phase(phases, &"prepare", || false, |this| this.state.prepare.run());
+        self.phase(phases, &"poll", || true, |this| this.run_poll(may_sleep));
         for _ in (0..PENDING_ROUNDS).take_while(|_| self.has_deferred()) {
-            self.phase(phases, "pending", Self::run_deferred);
+            self.phase(phases, &"pending", || self.has_deferred(), Self::run_deferred);
         }
-        self.phase(phases, "check", |this| this.state.check.run());
-        self.phase(phases, "close", Self::run_closing);
+        self.phase(phases, &"check", || false, |this| this.state.check.run());
+        self.phase(phases, &"close", || self.state.closing.is_waiting(), Self::run_closing);
         if !self.state.is_closed.get() {
-            self.phase(phases, "timers", Self::run_timers);
+            self.phase(phases, &"timers", || false, Self::run_timers);
         }
     }
 
+    /// `works` tells a trace whether the phase has more to do than to call back.
     #[inline(always)]
-    fn phase(self, phases: Phases, name: &'static str, run: impl FnOnce(Self)) {
-        phases.begin(&self.state.track, name);
+    fn phase(
+        self,
+        phases: Phases,
+        name: Name,
+        works: impl FnOnce() -> bool,
+        run: impl FnOnce(Self),
+    ) {
+        phases.begin(&self.state.track, name, works);
         run(self);
     }
 }

@@ -29,6 +29,7 @@ impl Json {
 
     pub fn clear(&mut self) {
         self.bytes.remove(..);
+        self.is_spoilt = false;
     }
 
     /// Adds `bytes` as they are.
@@ -72,11 +73,20 @@ impl Json {
     }
 
     /// Adds a time in the format's unit, with no loss.
-    #[inline(never)]
+    #[inline(always)]
     pub fn microseconds(&mut self, nanoseconds: u64) -> &mut Self {
-        let fraction = (nanoseconds % 1000) as u32;
-        let digit = |unit| b'0' + (fraction / unit % 10) as u8;
-        self.decimal(nanoseconds / 1000).fixed(&[b'.', digit(100), digit(10), digit(1)])
+        match nanoseconds / 1000 {
+            digit @ ..10 => self.fixed(&[b'0' + digit as u8]),
+            whole => self.decimal(whole),
+        }
+        .fraction(nanoseconds)
+    }
+
+    /// Adds the end of such a time, from its point on.
+    #[inline(always)]
+    pub fn fraction(&mut self, nanoseconds: u64) -> &mut Self {
+        let [hundreds, tens, ones] = three_digits(nanoseconds);
+        self.fixed(&[b'.', hundreds, tens, ones])
     }
 
     #[inline(never)]
@@ -107,6 +117,13 @@ impl Json {
     pub fn end_metadata(&mut self) {
         self.raw(br#""}}"#);
     }
+}
+
+/// The last three of `number`.
+#[inline(always)]
+pub fn three_digits(number: u64) -> [u8; 3] {
+    let number = (number % 1000) as u32;
+    [number / 100, number / 10 % 10, number % 10].map(|digit| b'0' + digit as u8)
 }
 
 #[cfg(test)]

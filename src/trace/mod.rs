@@ -4,6 +4,7 @@
 //! holds a lock or a destructor across a callback, which may never return.
 
 mod json;
+mod log;
 mod names;
 mod output;
 mod recorder;
@@ -11,10 +12,17 @@ mod session;
 mod settings;
 mod span;
 
-use recorder::Activity;
+use log::Step;
+pub use names::Name;
 use session::is_on;
 pub use session::{after_fork, finish, read_settings};
+use span::Category;
 pub use span::Track;
+use std::num::NonZeroU64;
+
+thread_local! {
+    static POOL_TRACK: Track = const { Track::new() };
+}
 
 /// Marks the phases of one run. It has its own copy of the flag, which can stay in a register.
 #[derive(Clone, Copy)]
@@ -24,15 +32,20 @@ pub struct Phases {
 
 impl Phases {
     #[inline(always)]
-    pub fn of_run() -> Self {
-        Self { is_on: is_on() }
+    pub fn of_run(track: &Track) -> Self {
+        let is_on = is_on();
+        if is_on {
+            track.has_worked.set(true);
+        }
+        Self { is_on }
     }
 
-    /// Ends the phase that the loop is in, and begins the next.
+    /// Ends the phase that the loop is in, and begins the next. The clock is read at the end of that
+    /// one only if it `works`: if it may take time in any way but in its callbacks.
     #[inline(always)]
-    pub fn begin(self, track: &Track, name: &'static str) {
+    pub fn begin(self, track: &Track, name: Name, works: impl FnOnce() -> bool) {
         if self.is_on {
-            session::begin(Activity::Phase(track, name));
+            cross(track, Some(name), works(), frame());
         }
     }
 
@@ -40,7 +53,8 @@ impl Phases {
     #[inline(always)]
     pub fn end(self, track: &Track) {
         if self.is_on {
-            session::begin(Activity::Outside(track));
+            // A run that this one was inside may have been at work.
+            cross(track, None, true, frame());
         }
     }
 }
@@ -48,7 +62,7 @@ impl Phases {
 /// Runs a loop's wait for events.
 #[inline(always)]
 pub fn sleep(body: impl FnOnce()) {
-    span(|| Activity::Sleep, body);
+    span(|| begin(Category::Sleep, "sleep", 0, 0, 0), body);
 }
 
 /// Runs the user's callback at `address`, for a handle or request of type `kind`.
@@ -57,7 +71,7 @@ pub fn callback(kind: impl FnOnce() -> &'static str, address: usize, body: impl 
     #[cold]
     #[inline(never)]
     fn traced(kind: &'static str, address: usize, body: impl FnOnce()) {
-        span(|| Activity::Callback { kind, address }, body);
+        span(|| begin(Category::Callback, kind, address, 0, frame()), body);
     }
     // Callbacks are so many that it pays to test only once for each.
     if is_on() { traced(kind(), address, body) } else { body() }
@@ -66,24 +80,89 @@ pub fn callback(kind: impl FnOnce() -> &'static str, address: usize, body: impl 
 /// Runs a request on a pool thread, after `waited` nanoseconds in the queue.
 #[inline(always)]
 pub fn request(kind: impl FnOnce() -> &'static str, waited: u64, body: impl FnOnce()) {
-    span(|| Activity::Request { kind: kind(), waited }, body);
+    span(|| begin(Category::Request, kind(), 0, waited, frame()), body);
 }
 
-/// Names a callback before another thread runs it. That thread then has no need of the loader's
-/// lock, which this one holds if it is in a library's constructor.
+/// Names a `work` callback before another thread runs it. That thread then has no need of the
+/// loader's lock, which this one holds if it is in a library's constructor.
 #[inline(always)]
 pub fn introduce(address: usize) {
     if is_on() {
-        session::introduce(address);
+        session::introduce("work", address);
     }
 }
 
 #[inline(always)]
-fn span(activity: impl FnOnce() -> Activity<'static>, body: impl FnOnce()) {
-    let start = if is_on() { session::begin(activity()) } else { None };
+fn span(begin: impl FnOnce() -> Option<NonZeroU64>, body: impl FnOnce()) {
+    let ticket = if is_on() { begin() } else { None };
     body();
-    if let Some(start) = start {
-        session::end(start);
+    if let Some(ticket) = ticket {
+        end(ticket.get());
+    }
+}
+
+/// An address in the caller's stack frame.
+#[inline(always)]
+fn frame() -> usize {
+    let local = 0u8;
+    (&raw const local).addr()
+}
+
+/// Logs the boundary before the phase `next`, or the end of a run.
+#[cold]
+#[inline(never)]
+fn cross(track: &Track, next: Option<Name>, works: bool, frame: usize) {
+    session::note(|log| {
+        if track.has_worked.replace(works) {
+            log.tick();
+        }
+        let track = log.number(track);
+        Some(next.map_or(Step::Leave { track, frame }, |name| Step::Begin {
+            category: Category::Phase,
+            name,
+            detail: 0,
+            track,
+            frame,
+        }))
+    });
+}
+
+/// Logs the start of anything but a phase, and gives what [`end`] needs.
+#[cold]
+#[inline(never)]
+fn begin(
+    category: Category,
+    kind: &'static str,
+    address: usize,
+    waited: u64,
+    frame: usize,
+) -> Option<NonZeroU64> {
+    loop {
+        let ticket = session::note(|log| {
+            let (name, unnamed) = log.names.find(kind, address).ok()?;
+            let (detail, track) = match category {
+                Category::Request => (waited, POOL_TRACK.with(|track| log.number(track))),
+                _ => (unnamed as u64, 0),
+            };
+            log.tick();
+            Some(Step::Begin { category, name, detail, track, frame })
+        });
+        if ticket.is_some() || !is_on() {
+            return ticket;
+        }
+        session::introduce(kind, address);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn end(ticket: u64) {
+    // A child that was forked inside the span needs no file for this.
+    if session::has_begun() {
+        session::note(|log| {
+            log.tick();
+            Some(Step::End { ticket })
+        });
     }
 }
 

@@ -2,19 +2,21 @@
 
 use super::json::Json;
 use super::settings::resolve;
-use crate::base::Result;
-use crate::base::memory::{System, Vector};
+use crate::base::memory::{self, System, Vector};
+use crate::base::{Error, Result};
 use crate::sys::symbols;
-use std::ops::Range;
 
 /// Past either of these, a new callback goes by its address.
 const MOST_NAMES: usize = 16 << 10;
 const MOST_BYTES: usize = 4 << 20;
 
+/// An event's name, escaped. The second `&` makes it one word in the log.
+pub type Name = &'static &'static str;
+
 /// What the loader knows of an address.
 #[derive(Default)]
 pub struct Found {
-    /// A symbol, or `module+0xoffset`, escaped. It is empty for code that is in no module.
+    /// A symbol, or `module+0xoffset`, escaped, or else the address. It is empty for 0.
     pub name: Json,
     /// The module's absolute path, if it has no dynamic symbol there.
     pub module: Json,
@@ -23,6 +25,9 @@ pub struct Found {
 impl Found {
     pub fn look_up(address: usize) -> Self {
         let mut found = Self::default();
+        if address == 0 {
+            return found;
+        }
         symbols::locate(address, &mut |place| {
             if let Some(symbol) = place.symbol {
                 found.name.escaped(symbol);
@@ -32,6 +37,9 @@ impl Found {
                 let _ = resolve(place.module, &mut found.module);
             }
         });
+        if found.name.len() == 0 {
+            found.name.hexadecimal(address);
+        }
         found
     }
 }
@@ -40,42 +48,48 @@ pub fn file_name(path: &[u8]) -> &[u8] {
     path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
 
+/// The name for each kind and address. With the address 0, it is the kind alone.
 #[derive(Default)]
 pub struct Names {
-    /// Where each name is in `text`, in order of address.
-    index: Vector<(usize, Range<usize>), System>,
-    text: Vector<u8, System>,
+    /// In order of address and kind.
+    index: Vector<((usize, &'static str), Name), System>,
+    bytes: usize,
 }
 
 impl Names {
-    fn search(&self, address: usize) -> std::result::Result<usize, usize> {
-        self.index.binary_search_by_key(&address, |entry| entry.0)
+    #[inline(always)]
+    fn search(&self, kind: &str, address: usize) -> std::result::Result<usize, usize> {
+        self.index.binary_search_by(|entry| entry.0.cmp(&(address, kind)))
     }
 
-    /// Whether `address` has yet to be looked up, and there is room for its name.
-    pub fn wants(&self, address: usize) -> bool {
-        self.index.len() < MOST_NAMES
-            && self.text.len() < MOST_BYTES
-            && self.search(address).is_err()
+    /// Gives a name, and the address to show after it or 0. An error is the address to insert.
+    #[inline]
+    pub fn find(&self, kind: &str, address: usize) -> std::result::Result<(Name, usize), usize> {
+        match self.search(kind, address) {
+            Ok(position) => Ok((self.index[position].1, 0)),
+            Err(_)
+                if address != 0 && (self.index.len() >= MOST_NAMES || self.bytes >= MOST_BYTES) =>
+            {
+                self.find(kind, 0).map(|(name, _)| (name, address))
+            }
+            Err(_) => Err(address),
+        }
     }
 
-    pub fn insert(&mut self, address: usize, name: &[u8]) -> Result {
-        let Err(position) = self.search(address) else { return Ok(()) };
-        let start = self.text.len();
-        self.text.extend(name)?;
-        self.index.push((address, start..self.text.len()))?;
+    pub fn insert(&mut self, kind: &'static str, address: usize, symbol: &Json) -> Result {
+        let Err(position) = self.search(kind, address) else { return Ok(()) };
+        let mut text = Json::default();
+        text.raw(kind.as_bytes());
+        if address != 0 {
+            text.raw(b" ").raw(symbol.bytes()?);
+        }
+        let text = str::from_utf8(memory::leak(text)?.bytes()?).map_err(|_| Error::EINVAL)?;
+        self.index.push(((address, kind), memory::leak(text)?))?;
+        self.bytes += text.len();
         for later in (position + 1..self.index.len()).rev() {
             self.index.swap(later - 1, later);
         }
         Ok(())
-    }
-
-    pub fn write(&self, address: usize, json: &mut Json) {
-        let entry = self.search(address).ok().and_then(|position| self.index.get(position));
-        match entry.and_then(|(_, range)| self.text.get(range.clone())) {
-            Some(name @ [_, ..]) => json.raw(name),
-            _ => json.hexadecimal(address),
-        };
     }
 }
 
@@ -83,37 +97,35 @@ impl Names {
 mod tests {
     use super::*;
 
-    fn name_of(names: &Names, address: usize) -> String {
-        let mut json = Json::default();
-        names.write(address, &mut json);
-        String::from_utf8(json.bytes().unwrap().to_vec()).unwrap()
+    fn insert(names: &mut Names, kind: &'static str, address: usize, symbol: &str) {
+        names.insert(kind, address, Json::default().raw(symbol.as_bytes())).unwrap();
     }
 
     #[test]
     fn names_are_found_in_whatever_order_they_came() {
-        let mut addresses: Vec<usize> = (0..300).collect();
-        fastrand::Rng::with_seed(1).shuffle(&mut addresses);
+        let mut keys = Vec::from_iter((1..300).flat_map(|at| [("tcp", at), ("pipe", at)]));
+        fastrand::Rng::with_seed(1).shuffle(&mut keys);
         let mut names = Names::default();
-        for &address in &addresses {
-            assert!(names.wants(address));
-            names.insert(address, format!("f{address}").as_bytes()).unwrap();
+        for &(kind, address) in &keys {
+            assert_eq!(names.find(kind, address), Err(address));
+            insert(&mut names, kind, address, &format!("f{address}"));
         }
-        for address in addresses {
-            assert!(!names.wants(address));
-            assert_eq!(name_of(&names, address), format!("f{address}"));
+        for (kind, address) in keys {
+            assert_eq!(names.find(kind, address), Ok((&&*format!("{kind} f{address}"), 0)));
         }
     }
 
     #[test]
     fn the_table_stops_growing() {
         for (length, most) in [(1, MOST_NAMES), (1 << 20, MOST_BYTES >> 20)] {
-            let (mut names, mut address) = (Names::default(), 0);
-            while names.wants(address) {
-                names.insert(address, &vec![b'f'; length]).unwrap();
+            let (mut names, mut address) = (Names::default(), 1);
+            while names.find("tcp", address) == Err(address) {
+                insert(&mut names, "tcp", address, &"f".repeat(length));
                 address += 1;
             }
-            assert_eq!(address, most);
-            assert_eq!(name_of(&names, address), format!("{address:#x}"));
+            assert_eq!((address, names.find("tcp", address)), (most + 1, Err(0)));
+            insert(&mut names, "tcp", 0, "");
+            assert_eq!(names.find("tcp", address), Ok((&"tcp", address)));
         }
     }
 }

@@ -95,12 +95,13 @@ impl Output {
         Ok(())
     }
 
-    /// Writes the last tail, which says whether an error cut the trace short.
-    pub fn close(mut self, result: Result) {
+    /// Writes the last tail, which says whether an error cut the trace short. It is made in
+    /// `tail`, which has been written from before, and so has the memory for it.
+    pub fn close(mut self, result: Result, mut tail: Json) {
         if self.regain().is_err() {
             return;
         }
-        let mut tail = Json::default();
+        tail.clear();
         tail.raw(b"\n],\"end\":\"");
         match result {
             Ok(()) => tail.raw(b"exit"),

@@ -1,71 +1,38 @@
-//! Turns beginnings and ends into events, and decides when to write them.
+//! Turns the log into events, and writes them.
 //!
 //! The spans that are open are kept here and not on the stack, so one that an exception, `longjmp`
 //! or `pthread_exit` left behind is closed as soon as anything shows that it is over.
 
 use super::json::Json;
-use super::names::{Found, Names, file_name};
+use super::log::{Entries, Entry, Log, Step};
+use super::names::{Found, file_name};
 use super::output::Output;
 use super::settings::Settings;
-use super::span::{Category, End, Span, Track};
+use super::span::{Category, End, MILLISECOND, Printer, Span};
 use crate::base::memory::{System, Vector};
 use crate::base::{Error, Result};
-use crate::sys::thread::{self, Thread};
-use crate::sys::{clock, symbols};
-use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use crate::sys::symbols;
+use crate::sys::thread::Thread;
+use std::mem;
+use std::sync::MutexGuard;
 
 /// So many bytes of events are always worth a write.
 const BATCH: usize = 64 << 10;
 const MOST_OPEN_SPANS: usize = 8 << 10;
 
-/// Smaller writes keep the file current in case the process is killed. One is earned in so many
-/// nanoseconds, and up to `SAVINGS` nanoseconds' worth can be saved up.
-const WRITE_PRICE: u64 = 2_000_000;
-const SAVINGS: u64 = 256 * WRITE_PRICE;
-/// The price rises by so much for each byte that will only be written over.
-const BYTE_PRICE: u64 = 250;
-
-/// It goes on counting in a forked child, which so knows the tracks of its parent's file.
-static NEXT_TRACK: AtomicU32 = AtomicU32::new(1);
-
-thread_local! {
-    static POOL_TRACK: Track = const { Track(Cell::new(0)) };
-}
-
-/// What a thread goes on to do.
-#[derive(Clone, Copy)]
-pub enum Activity<'a> {
-    Phase(&'a Track, &'static str),
-    /// It returns from running this loop.
-    Outside(&'a Track),
-    Sleep,
-    Callback {
-        kind: &'static str,
-        address: usize,
-    },
-    Request {
-        kind: &'static str,
-        waited: u64,
-    },
-}
-
 pub struct Recorder {
     output: Output,
     process: u32,
+    /// The memory that the log gets in exchange for its entries.
+    spare: Entries,
     /// The events that have yet to be written.
     events: Json,
-    pub names: Names,
+    printer: Printer,
     /// The spans of all threads, in the order that they began.
     open: Vector<Span, System>,
-    first_track: u32,
+    /// The highest track that has been given its name.
+    last_track: u32,
     last_time: u64,
-    /// When the writes so far will have been earned.
-    paid_at: u64,
-    /// Whether the file's tail shows open spans, which must be taken back as soon as one ends.
-    shows_open_spans: bool,
-    /// Whether anything but phases has begun or ended since the last chance to write.
-    has_news: bool,
 }
 
 impl Recorder {
@@ -85,89 +52,62 @@ impl Recorder {
         Ok(Self {
             output: Output::create(settings.make_folder()?, process, &mut events)?,
             process,
+            spare: Entries::default(),
             events,
-            names: Names::default(),
+            printer: Printer::default(),
             open: Vector::default(),
-            first_track: NEXT_TRACK.load(Relaxed),
-            last_time: 0,
-            paid_at: 0,
-            shows_open_spans: false,
-            has_news: false,
+            last_track: 0,
+            last_time: MILLISECOND,
         })
     }
 
-    /// Keeps the name of a callback, and notes which file has its symbol if the loader had none.
-    pub fn learn(&mut self, address: usize, found: &Found) -> Result {
-        let name = found.name.bytes()?;
+    /// Notes which file has a callback's symbol, if the loader had none.
+    pub fn add_module(&mut self, found: &Found) -> Result {
         if let module @ [_, ..] = found.module.bytes()? {
             let event = self.events.event(self.process, 0).metadata(b"callback_module", b"name");
-            event.raw(name).raw(br#"","path":""#).escaped(module).end_metadata();
+            event.raw(found.name.bytes()?).raw(br#"","path":""#).escaped(module).end_metadata();
         }
-        self.names.insert(address, name)
+        Ok(())
     }
 
-    /// Opens a span, and gives its start. `frame` is an address on the caller's stack.
-    pub fn begin(&mut self, activity: Activity, frame: usize) -> Result<Option<u64>> {
-        let (thread, now) = (Thread::current(), self.tick());
-        let innermost = self.innermost(thread).map(|index| self.open[index].track);
-        let (category, name, track) = match activity {
-            Activity::Phase(track, name) => {
-                (Category::Phase, name, Some(self.clear_track(track, b"loop", frame)))
+    /// Takes all that is in the log, lets go of it, and catches up with the present.
+    pub fn replay(&mut self, mut log: MutexGuard<Log>) -> Result {
+        let mut entries = mem::take(&mut self.spare);
+        let now = log.take(&mut entries)?;
+        drop(log);
+        for entry in entries.iter() {
+            self.follow(entry)?;
+            if self.events.len() >= BATCH {
+                let lasting = self.events.len();
+                self.output.append(&mut self.events, lasting)?;
             }
-            Activity::Outside(track) => {
-                self.clear_track(track, b"loop", frame);
-                self.has_news = true;
-                (Category::Phase, "", None)
-            }
-            Activity::Sleep => (Category::Sleep, "sleep", innermost),
-            Activity::Callback { kind, address } => {
-                (Category::Callback { address }, kind, innermost)
-            }
-            Activity::Request { kind, waited } => {
-                let track =
-                    POOL_TRACK.with(|track| self.clear_track(track, b"pool thread", usize::MAX));
-                (Category::Request { waited }, kind, Some(track))
-            }
-        };
-        let Some(track) = track else { return self.write_if_due(now).map(|_| None) };
-        if self.open.len() == MOST_OPEN_SPANS {
-            return Err(Error::ENOBUFS);
         }
-        let mut span = Span { category, name, track, start: self.step(), thread, frame };
-        self.open.push(span)?;
-        self.has_news |= !span.is_phase();
-        if self.write_if_due(now)? {
-            // The write is not this span's doing.
-            span.start = self.tick();
-            self.open.pop();
-            self.open.push(span)?;
-        }
-        Ok(Some(span.start))
+        self.spare = entries;
+        self.last_time = self.last_time.max(now);
+        Ok(())
     }
 
-    /// Closes the span that began at `start`, unless it is closed already or is a parent process's.
-    pub fn end(&mut self, start: u64) -> Result {
-        let Some(index) = self.open.iter().rposition(|span| span.start == start) else {
-            return Ok(());
-        };
-        let (thread, now) = (self.open[index].thread, self.tick());
-        while let Some(inner) = self.innermost(thread).filter(|&inner| inner > index) {
-            self.close(inner, End::Unfinished);
+    /// Writes the events so far, and what each thread has been in for `least_age` nanoseconds.
+    pub fn write(&mut self, least_age: u64) -> Result {
+        let lasting = self.events.len();
+        for index in (0..self.open.len()).rev() {
+            let span = &self.open[index];
+            // A phase with nothing inside is about to end.
+            let is_ending = span.is_phase() && self.innermost(span.thread) == Some(index);
+            if !is_ending && span.start + least_age <= self.last_time {
+                self.print(index, End::Running)?;
+            }
         }
-        self.close(index, End::Returned);
-        self.write_if_due(now).map(drop)
+        self.output.append(&mut self.events, lasting)
     }
 
-    /// Ends the file, with everything up to now unless `result` is an error already.
+    /// Ends the file, with all that was replayed unless `result` is an error already.
     pub fn finish(mut self, result: Result) -> Result {
         let result = result.and_then(|()| {
-            self.tick();
-            for index in (0..self.open.len()).rev() {
-                self.close(index, End::Unfinished);
-            }
-            self.write(self.events.len())
+            (0..self.open.len()).rev().try_for_each(|index| self.close(index, End::Unfinished))?;
+            self.write(0)
         });
-        self.output.close(result);
+        self.output.close(result, self.events);
         result
     }
 
@@ -176,10 +116,40 @@ impl Recorder {
         self.output.disown();
     }
 
-    /// Reads the clock.
-    fn tick(&mut self) -> u64 {
-        self.last_time = clock::monotonic().max(self.step());
-        self.last_time
+    fn follow(&mut self, &Entry { time, thread, step }: &Entry) -> Result {
+        self.last_time = self.last_time.max(time);
+        match step {
+            Step::Begin { category, name, detail, mut track, frame } => {
+                match (category, self.innermost(thread)) {
+                    (Category::Phase, _) => self.clear_track(track, b"loop", thread, frame)?,
+                    (Category::Request, _) => {
+                        self.clear_track(track, b"pool thread", thread, usize::MAX)?
+                    }
+                    (_, Some(index)) => track = self.open[index].track,
+                    (_, None) => return Ok(()),
+                }
+                if self.open.len() == MOST_OPEN_SPANS {
+                    return Err(Error::ENOBUFS);
+                }
+                let (start, ticket) = (self.step(), time);
+                self.open.push(Span { category, name, detail, track, start, ticket, thread, frame })
+            }
+            Step::Leave { track, frame } => self.clear_track(track, b"loop", thread, frame),
+            Step::End { ticket } => {
+                // It may be closed already, or be a parent process's.
+                let Some(index) = self.find(ticket) else { return Ok(()) };
+                while let Some(inner) = self.innermost(thread).filter(|&inner| inner > index) {
+                    self.close(inner, End::Unfinished)?;
+                }
+                self.close(index, End::Returned)
+            }
+            Step::Resume { ticket } => {
+                if let Some(index) = self.find(ticket) {
+                    self.open[index].start = self.step();
+                }
+                Ok(())
+            }
+        }
     }
 
     /// A time just after the last. No two are the same, so events nest however coarse the clock is.
@@ -188,17 +158,25 @@ impl Recorder {
         self.last_time
     }
 
+    fn find(&self, ticket: u64) -> Option<usize> {
+        self.open.iter().rposition(|span| span.ticket == ticket)
+    }
+
     fn innermost(&self, thread: Thread) -> Option<usize> {
         self.open.iter().rposition(|span| span.thread == thread)
     }
 
-    /// Closes what cannot be going on if this thread is between two phases or requests on `track`,
-    /// and gives the track's number.
-    fn clear_track(&mut self, track: &Track, name: &[u8], frame: usize) -> u32 {
-        let (thread, track) = (Thread::current(), self.number(track, name));
+    /// Closes what cannot be going on if `thread` is between two phases or requests on `track`,
+    /// which is given `name` if it is new.
+    fn clear_track(&mut self, track: u32, name: &[u8], thread: Thread, frame: usize) -> Result {
+        if track > self.last_track {
+            self.last_track = track;
+            let event = self.events.event(self.process, track);
+            event.metadata(b"thread_name", b"name").raw(name).end_metadata();
+        }
         let (mut is_inside_callback, mut was_left) = (false, false);
         for index in (0..self.open.len()).rev() {
-            let span = self.open[index];
+            let span = &self.open[index];
             let is_over = if span.thread == thread {
                 is_inside_callback |= !span.is_phase() && span.frame > frame;
                 !is_inside_callback
@@ -207,64 +185,21 @@ impl Recorder {
             };
             if is_over {
                 was_left |= !span.is_phase();
-                self.close(index, if was_left { End::Unfinished } else { End::Returned });
+                self.close(index, if was_left { End::Unfinished } else { End::Returned })?;
             }
         }
-        track
+        Ok(())
     }
 
-    fn number(&mut self, track: &Track, name: &[u8]) -> u32 {
-        if track.0.get() < self.first_track {
-            track.0.set(NEXT_TRACK.fetch_add(1, Relaxed));
-            let event = self.events.event(self.process, track.0.get());
-            event.metadata(b"thread_name", b"name").raw(name).end_metadata();
-        }
-        track.0.get()
+    fn print(&mut self, index: usize, end: End) -> Result {
+        let time = self.step();
+        self.printer.print(&self.open[index], end, time, self.process, &mut self.events)
     }
 
     #[inline(never)]
-    fn close(&mut self, index: usize, end: End) {
-        let (span, time) = (self.open[index], self.step());
-        span.write(end, time, self.process, &self.names, &mut self.events);
-        self.has_news |= !span.is_phase();
+    fn close(&mut self, index: usize, end: End) -> Result {
+        self.print(index, end)?;
         self.open.remove(index..=index);
-    }
-
-    /// Says whether it wrote.
-    fn write_if_due(&mut self, now: u64) -> Result<bool> {
-        let lasting = self.events.bytes()?.len();
-        let has_news = std::mem::take(&mut self.has_news);
-        let can_afford = self.paid_at <= now + SAVINGS;
-        if lasting < BATCH && !(has_news && (can_afford || self.shows_open_spans)) {
-            return Ok(false);
-        }
-        if can_afford {
-            self.add_open_spans();
-        }
-        let passing = (self.events.len() - lasting) as u64;
-        if can_afford || self.shows_open_spans {
-            self.paid_at = self.paid_at.max(now) + WRITE_PRICE + passing * BYTE_PRICE;
-        }
-        self.shows_open_spans = passing > 0;
-        self.write(lasting).map(|()| true)
-    }
-
-    /// Adds what each thread is in the middle of. A phase with nothing inside is about to end.
-    fn add_open_spans(&mut self) {
-        for index in (0..self.open.len()).rev() {
-            let (span, time) = (self.open[index], self.step());
-            if !span.is_phase() || self.innermost(span.thread) != Some(index) {
-                span.write(End::Running, time, self.process, &self.names, &mut self.events);
-            }
-        }
-    }
-
-    fn write(&mut self, lasting: usize) -> Result {
-        // A child made without `fork` runs no fork handler, and must not touch its parent's file.
-        if self.process != std::process::id() {
-            self.events.clear();
-            return Ok(());
-        }
-        thread::uncancellable(|| self.output.append(&mut self.events, lasting))
+        Ok(())
     }
 }

@@ -1,29 +1,46 @@
 //! A stretch of time on a track, and the event that it becomes.
 
-use super::json::Json;
-use super::names::Names;
+use super::json::{Json, three_digits};
+use super::names::Name;
+use crate::base::Result;
 use crate::sys::thread::Thread;
 use std::cell::Cell;
 
+/// In nanoseconds. No span starts earlier, so that a time has no leading zeros.
+pub const MILLISECOND: u64 = 1_000_000;
+
 /// The row that a loop or a pool thread has in the trace. It gets its number on first use.
 #[derive(Default)]
-pub struct Track(pub(super) Cell<u32>);
+pub struct Track {
+    pub(super) number: Cell<u32>,
+    /// Whether time may have passed on it since the clock was last read.
+    pub(super) has_worked: Cell<bool>,
+}
 
-#[derive(Clone, Copy)]
+impl Track {
+    pub(super) const fn new() -> Self {
+        Self { number: Cell::new(0), has_worked: Cell::new(false) }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Category {
     Phase,
     Sleep,
-    Callback { address: usize },
-    Request { waited: u64 },
+    Callback,
+    Request,
 }
 
 #[derive(Clone, Copy)]
 pub struct Span {
     pub category: Category,
-    pub name: &'static str,
+    pub name: Name,
+    /// A request's wait in nanoseconds, or the address of a callback whose name lacks a symbol.
+    pub detail: u64,
     pub track: u32,
-    /// In nanoseconds. No two spans have the same, so this also identifies it.
+    /// In nanoseconds.
     pub start: u64,
+    pub ticket: u64,
     pub thread: Thread,
     /// Where that thread's stack had got to. Whatever is inside the span has a lower address.
     pub frame: usize,
@@ -41,34 +58,72 @@ pub enum End {
 
 impl Span {
     pub fn is_phase(&self) -> bool {
-        matches!(self.category, Category::Phase)
+        self.category == Category::Phase
     }
+}
 
-    pub fn write(&self, end: End, time: u64, process: u32, names: &Names, json: &mut Json) {
-        json.event(process, self.track).raw(self.name.as_bytes());
-        let category: &[u8] = match self.category {
-            Category::Phase => b"phase",
-            Category::Sleep => b"sleep",
-            Category::Callback { address } => {
-                names.write(address, json.raw(b" "));
-                b"callback"
-            }
-            Category::Request { .. } => b"pool",
+/// Text that many events in a row have in common, which is so made only once.
+#[derive(Default)]
+struct Memo {
+    key: Option<u64>,
+    text: Json,
+}
+
+impl Memo {
+    #[inline(always)]
+    fn get(&mut self, key: u64, make: impl FnOnce(&mut Json) -> &mut Json) -> Result<&[u8]> {
+        if self.key.replace(key) != Some(key) {
+            self.text.clear();
+            make(&mut self.text);
+        }
+        self.text.bytes()
+    }
+}
+
+/// Turns spans into events.
+#[derive(Default)]
+pub struct Printer {
+    head: Memo,
+    milliseconds: Memo,
+}
+
+impl Printer {
+    #[inline(never)]
+    pub fn print(
+        &mut self,
+        span: &Span,
+        end: End,
+        time: u64,
+        process: u32,
+        json: &mut Json,
+    ) -> Result {
+        json.fixed(self.head.get(span.track.into(), |head| head.event(process, span.track))?);
+        json.fixed(span.name.as_bytes());
+        if span.category == Category::Callback && span.detail != 0 {
+            json.raw(b" ").hexadecimal(span.detail as usize);
+        }
+        match span.category {
+            Category::Phase => json.fixed(br#"","cat":"phase","ph":"X","ts":"#),
+            Category::Sleep => json.raw(br#"","cat":"sleep","ph":"X","ts":"#),
+            Category::Callback => json.fixed(br#"","cat":"callback","ph":"X","ts":"#),
+            Category::Request => json.raw(br#"","cat":"pool","ph":"X","ts":"#),
         };
-        json.fixed(br#"","cat":""#).raw(category);
-        json.fixed(br#"","ph":"X","ts":"#).microseconds(self.start);
-        json.fixed(br#","dur":"#).microseconds(time.saturating_sub(self.start));
+        let (whole, rest) = (span.start / MILLISECOND, span.start % MILLISECOND);
+        json.fixed(self.milliseconds.get(whole, |text| text.decimal(whole))?);
+        json.fixed(&three_digits(rest / 1000)).fraction(rest);
+        json.fixed(br#","dur":"#).microseconds(time.saturating_sub(span.start));
         let flag: &[u8] = match end {
             End::Returned => b"",
             End::Unfinished => br#""unfinished":true"#,
             End::Running => br#""running":true"#,
         };
-        if let Category::Request { waited } = self.category {
-            json.raw(br#","args":{"wait_us":"#).microseconds(waited);
+        if span.category == Category::Request {
+            json.raw(br#","args":{"wait_us":"#).microseconds(span.detail);
             json.raw(if flag.is_empty() { b"" } else { b"," }).raw(flag).raw(b"}");
         } else if !flag.is_empty() {
             json.raw(br#","args":{"#).raw(flag).raw(b"}");
         }
         json.fixed(b"}");
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use document::Document;
 use std::ffi::OsStr;
 use std::os::unix::{ffi::OsStrExt, process::ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::{fs, process::Command, sync::LazyLock};
+use std::{fs, process::Command, sync::LazyLock, thread, time::Duration};
 use tempfile::TempDir;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -52,11 +52,28 @@ impl Run {
         self
     }
 
-    /// Runs it to a clean exit, and gives what it complained of.
-    fn complaints(&mut self) -> String {
+    /// Runs it to a clean exit, and gives what it printed and what it complained of.
+    fn output(&mut self) -> [String; 2] {
         let output = self.command.output().unwrap();
         assert!(output.status.success(), "{output:?}");
-        String::from_utf8(output.stderr).unwrap()
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap())
+    }
+
+    fn complaints(&mut self) -> String {
+        let [_, complaints] = self.output();
+        complaints
+    }
+
+    /// Checks that its files are complete, and have as many turns in all as it printed.
+    fn expect_every_turn<const FILES: usize>(mut self) {
+        let [printed, complaints] = self.output();
+        assert_eq!(complaints, "");
+        let traces = self.documents::<FILES>();
+        assert!(traces.iter().all(|trace| trace.end == "exit"));
+        for path in ["pending", "idle", "idle > idle on_idle", "poll", "timers"] {
+            let count: usize = traces.iter().map(|trace| trace.all(path).len()).sum();
+            assert_eq!(count.to_string(), printed, "{path}");
+        }
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -212,6 +229,65 @@ fn a_forked_child_has_its_own_file() {
     });
     callbacks.sort();
     assert_eq!(callbacks, ["timer in_child", "timer on_fork, timer on_quick"]);
+}
+
+#[test]
+fn the_writer_leaves_when_idle_and_at_shutdown() {
+    Run::new("writer_comes_and_goes").expect_every_turn::<1>();
+    Run::new("writer_is_last").expect_every_turn::<1>();
+}
+
+#[test]
+fn the_writer_takes_no_signal() {
+    Run::new("writer_takes_no_signal").trace();
+}
+
+#[test]
+fn nothing_is_lost_with_no_writer_or_a_slow_one() {
+    Run::new("no_writer").expect_every_turn::<1>();
+    Run::new("slow_disk").expect_every_turn::<1>();
+}
+
+#[test]
+fn a_busy_process_forks_with_no_event_lost_or_repeated() {
+    Run::new("busy_forks").expect_every_turn::<6>();
+}
+
+#[test]
+fn a_busy_process_that_hangs_shows_where() {
+    let mut run = Run::new("busy_hang");
+    let mut child = run.command.spawn().unwrap();
+    let shows = |path: &PathBuf| fs::read_to_string(path).unwrap().contains("timer on_hang");
+    while !run.files().iter().any(shows) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        thread::sleep(Duration::from_millis(10));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let text = fs::read_to_string(&run.files()[0]).unwrap();
+    assert!(
+        text.lines().any(|line| line.contains("on_hang") && line.contains(r#""running":true"#))
+    );
+}
+
+#[test]
+fn any_allocation_may_fail() {
+    for allocations in 0.. {
+        let mut run = Run::new("short_of_memory").with("ALLOCATIONS", allocations.to_string());
+        let [has_failed, complaints] = run.output();
+        let traces = Vec::from_iter(run.files().iter().map(|path| Document::read(path)));
+        if complaints.is_empty() {
+            assert_eq!(traces[0].end, "exit", "{allocations}");
+            assert_eq!(traces[0].all("idle > idle on_idle").len(), 1000, "{allocations}");
+        } else {
+            assert!(complaints.ends_with("a/b: not enough memory\n"), "{complaints}");
+            assert_eq!(complaints.lines().count(), 1);
+            assert!(traces.iter().all(|trace| trace.end == "cut: not enough memory"));
+        }
+        if has_failed == "0" {
+            return assert!(allocations > 10 && complaints.is_empty());
+        }
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 /* Programs to trace.  main.rs runs each case and reads what it leaves. */
 #include "../../capi-tests/core.h"
+#include <dirent.h>
 #include <setjmp.h>
+#include <stdbool.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
@@ -9,11 +11,28 @@ static uv_idle_t idler;
 static uv_work_t jobs[2];
 static uv_loop_t other_loop;
 static atomic_int count;
+static atomic_bool was_written_elsewhere, is_disk_stuck;
+static atomic_int allocations_left = INT_MAX;
+static _Thread_local bool are_threads_refused;
+
+/* These stand in for libc's, and fail when a case says so. */
+void* __libc_malloc(size_t size);
+void* __libc_realloc(void* block, size_t size);
+void* malloc(size_t size) { return allocations_left-- == 0 ? NULL : __libc_malloc(size); }
+void* realloc(void* block, size_t size) {
+  return allocations_left-- == 0 ? NULL : __libc_realloc(block, size);
+}
+int pthread_create(pthread_t* thread, const pthread_attr_t* options, void* run(void*), void* data) {
+  __typeof__(pthread_create)* create = dlsym(RTLD_NEXT, "pthread_create");
+  return are_threads_refused ? EAGAIN : create(thread, options, run, data);
+}
 
 /* Stands in for libc's, on a disk with room for DISK_SIZE bytes. */
 ssize_t pwrite(int fd, const void* bytes, size_t length, off_t at) {
   const char* setting = getenv("DISK_SIZE");
   off_t size = setting != NULL ? atol(setting) : LONG_MAX;
+  if (gettid() != getpid()) atomic_store(&was_written_elsewhere, true);
+  while (gettid() != getpid() && is_disk_stuck) uv_sleep(1);
   if (at >= size) return errno = ENOSPC, -1;
   if ((off_t) length > size - at) length = size - at;
   return syscall(SYS_pwrite64, fd, bytes, length, at);
@@ -27,7 +46,8 @@ static void turn(int times) {
   while (times-- > 0) uv_run(L, UV_RUN_NOWAIT);
 }
 static void spin(uv_idle_cb callback, int times) {
-  START(idle, &idler, "", callback);
+  if (idler.loop == NULL) START(idle, &idler, "", callback);
+  OK(uv_idle_start(&idler, callback));
   turn(times);
 }
 void on_quick(uv_timer_t* t) {}
@@ -205,6 +225,93 @@ static void small_limit(void) {
   many_turns();
 }
 
+static int threads(void) {
+  int entries = 0;
+  DIR* folder = opendir("/proc/self/task");
+  while (readdir(folder) != NULL) entries++;
+  OK(closedir(folder));
+  return entries - 2;
+}
+/* Runs the loop until the trace has its writer, and gives the number of turns. */
+static int get_busy(void) {
+  int turns = 0;
+  spin(on_idle, 0);
+  for (was_written_elsewhere = false; !was_written_elsewhere; turns++) {
+    LE(turns, 100000);
+    turn(1);
+    if (turns > 500) usleep(100);
+  }
+  OK(uv_idle_stop(&idler));
+  return turns;
+}
+static void writer_comes_and_goes(void) {
+  int alone = threads(), turns = get_busy();
+  AWAIT(threads() == alone);
+  turns += get_busy();
+  uv_library_shutdown();
+  AWAIT(threads() == alone);
+  printf("%d", turns);
+}
+static void writer_takes_no_signal(void) {
+  sigset_t set;
+  get_busy();
+  OK(pthread_sigmask(SIG_BLOCK, NULL, &set));
+  CHECK(!sigismember(&set, SIGUSR1));
+  sigemptyset(&set);
+  sigaddset(&set, SIGUSR1);
+  OK(pthread_sigmask(SIG_BLOCK, &set, NULL));
+  OK(kill(getpid(), SIGUSR1));
+  uv_sleep(20);
+  EQ(sigwaitinfo(&set, NULL), SIGUSR1);
+}
+static void writer_is_last(void) {
+  printf("%d", get_busy());
+  pthread_exit(NULL);
+}
+static void no_writer(void) {
+  are_threads_refused = true;
+  spin(on_idle, 10000);
+  CHECK(!was_written_elsewhere);
+  printf("10000");
+}
+static void free_disk(void* unused) {
+  uv_sleep(100);
+  is_disk_stuck = false;
+}
+static void slow_disk(void) {
+  int turns = get_busy();
+  is_disk_stuck = true;
+  start_thread(free_disk, NULL);
+  spin(on_idle, 20000);
+  printf("%d", turns + 20000);
+}
+/* main.rs kills it once the file shows this callback. */
+void on_hang(uv_timer_t* t) { pause(); }
+static void busy_hang(void) {
+  get_busy();
+  run_timer(on_hang);
+}
+static void fork_and_spin(void) {
+  OK(uv_loop_fork(L));
+  spin(on_idle, 1000);
+  exit(0);
+}
+static void busy_forks(void) {
+  int turns = get_busy();
+  for (int i = 0; i < 5; i++, turns += 2000) {
+    spin(on_idle, 1000);
+    IN_CHILD(fork_and_spin());
+  }
+  printf("%d", turns);
+}
+static void short_of_memory(void) {
+  spin(on_idle, 0);
+  allocations_left = atoi(getenv("ALLOCATIONS"));
+  turn(1000);
+  uv_library_shutdown();
+  printf("%d", allocations_left < 0);
+}
+
 #define TWICE(text) text text
 #define TIMES_16(text) TWICE(TWICE(TWICE(TWICE(text))))
 void on_long(uv_idle_t* h) __asm__(TIMES_16(TIMES_16(TIMES_16("sixteen_letters_"))));
@@ -234,5 +341,7 @@ static const struct test_case cases[] = {
   CASE(thread_exit), CASE(cancelled), CASE(busy_exit), CASE(killed), CASE(forks), CASE(execs),
   CASE(reused_descriptors), CASE(reused_standard_error), CASE(no_spare_descriptor),
   CASE(many_turns), CASE(small_limit), CASE(huge), CASE(loading), CASE(privileged),
+  CASE(writer_comes_and_goes), CASE(writer_takes_no_signal), CASE(writer_is_last), CASE(no_writer),
+  CASE(slow_disk), CASE(busy_hang), CASE(busy_forks), CASE(short_of_memory),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

@@ -67,6 +67,11 @@ pub fn is_handled_by(signal: c_int, handler: extern "C" fn(c_int)) -> bool {
     }
 }
 
+/// Blocks all signals on this thread, and returns the mask from before.
+pub fn block_every() -> Mask {
+    block_all(1..LIMIT as c_int)
+}
+
 /// What a signal does.
 #[derive(Clone, Copy)]
 pub enum Action {
