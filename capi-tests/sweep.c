@@ -24,10 +24,11 @@ static int thread_count(void) {
 }
 
 /* libc keeps a block with each stack that it caches. A stack too large for the cache empties it. */
-static void see_off_relief_threads(void) {
+static void see_off_relief_threads(int threads_before) {
+  enum { WORKERS = 4 };
   pthread_attr_t huge;
   pthread_t thread;
-  AWAIT(thread_count() <= 1 + 4);
+  AWAIT(thread_count() <= threads_before + WORKERS);
   OK(pthread_attr_init(&huge) || pthread_attr_setstacksize(&huge, 64 << 20));
   OK(pthread_create(&thread, &huge, do_nothing, NULL) || pthread_join(thread, NULL));
 }
@@ -38,10 +39,11 @@ static int survives(void (*scenario)(void), struct fault planned) {
   *fault = planned;
   pid_t pid = fork_watched();
   if (pid == 0) {
+    int threads = thread_count();
     fault->is_armed = 1;
     play(scenario);
     play(scenario);
-    if (scenario == relief) see_off_relief_threads();
+    if (scenario == relief) see_off_relief_threads(threads);
     if (planned.nth < 0) *blocks_kept = blocks[MALLOC];
     /* A worker may not have freed the queue's last block yet. */
     for (int64_t start = wall_ms(); blocks[MALLOC] > *blocks_kept; usleep(1000))
