@@ -98,19 +98,9 @@ impl<T: Holds<Link, Role>, Role> List<T, Role> {
         iter::successors(self.front(), |&item| self.after(item))
     }
 
-    /// Visits the members from both ends inwards, so that two are on their way from memory at once.
-    #[inline]
-    pub fn visit_in_any_order(&self, visit: impl Fn(Ref<T>)) {
-        let mut ends = self.front().zip(self.back());
-        while let Some((front, back)) = ends {
-            visit(front);
-            if front == back {
-                return;
-            }
-            visit(back);
-            let before_back = self.member(Self::link(back).previous.get());
-            ends = self.after(front).filter(|&next| next != back).zip(before_back);
-        }
+    /// The member that comes before `item`, which is in this list.
+    pub fn before(&self, item: Ref<T>) -> Option<Ref<T>> {
+        self.member(Self::link(item).previous.get())
     }
 
     /// Adds an unlinked object at the front.

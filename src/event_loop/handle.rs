@@ -251,7 +251,7 @@ impl Ref<Handle> {
 
     /// Runs `callback`, and says whether the handle is still there. It is, unless the callback ran
     /// the loop again and the close callback came in that run.
-    #[inline]
+    #[inline(always)]
     pub fn outlives(self, callback: impl FnOnce()) -> bool {
         let (event_loop, serial) = (self.r#loop, self.serial);
         let finished = event_loop.state.closing.finished.get();
@@ -260,7 +260,7 @@ impl Ref<Handle> {
     }
 
     /// As [`Self::outlives`], but also false once `uv_close` has been called.
-    #[inline]
+    #[inline(always)]
     pub fn stays_open(self, callback: impl FnOnce()) -> bool {
         self.outlives(callback) && !self.is_closing()
     }

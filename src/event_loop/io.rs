@@ -69,7 +69,7 @@ impl Watcher {
     }
 
     /// Makes the call that is for sockets, unless the descriptor has turned out not to be one.
-    #[inline]
+    #[inline(always)]
     pub fn transfer(
         &self,
         on_socket: impl FnOnce(Descriptor) -> Result<usize>,
@@ -348,7 +348,7 @@ impl Ref<Loop> {
     }
 
     /// Passes one of the poller's events on, and says whether anyone wanted it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn dispatch(self, token: u64, ready: Interest) -> bool {
         let (table, fd) = (&self.core().descriptors, Descriptor(token as i32));
         let is_current = |slot: &mut Slot| {
@@ -408,7 +408,7 @@ impl Ref<Loop> {
 
     /// Runs a callback that has others queued behind it. If it never returns, or runs the loop
     /// itself, the next run gives the watcher an [`Event::Deferred`] to go on with.
-    #[inline]
+    #[inline(always)]
     pub fn resumable(self, watcher: Ref<Watcher>, more: bool, callback: impl FnOnce()) {
         self.state.io.interrupted.set(more.then_some(watcher));
         callback();

@@ -225,18 +225,17 @@ impl Loop {
         result
     }
 
-    /// Runs `poll`, which asks the poller without sleeping, unless it has neither a descriptor nor
-    /// a wake-up to report.
+    /// Whether the poller could have a descriptor or a wake-up to report. If so, it must be asked.
     #[inline]
-    pub(super) fn unless_poller_is_empty(&self, poll: impl FnOnce() -> bool) -> bool {
+    pub(super) fn may_poller_have_news(&self) -> bool {
         let mail = &self.core().mail;
-        if !self.core().descriptors.is_empty() {
-            return poll();
-        }
         let owed = Some(mail.receiver.wakes_owed());
+        if !self.core().descriptors.is_empty() {
+            return true;
+        }
         mail.wakes_cleared.get() != owed && {
             mail.wakes_cleared.set(owed.filter(|_| mail.receiver.is_settled(mail.inbox())));
-            poll()
+            true
         }
     }
 

@@ -16,6 +16,7 @@ pub mod rest;
 pub mod run;
 pub mod service;
 pub mod timer;
+mod trail;
 mod wait;
 pub mod wake;
 mod wheel;

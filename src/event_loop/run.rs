@@ -73,7 +73,16 @@ impl Ref<Loop> {
         self.phase(phases, &"check", || false, |this| this.state.check.run());
         self.phase(phases, &"close", || self.state.closing.is_waiting(), Self::run_closing);
         if !self.state.is_closed.get() {
-            self.phase(phases, &"timers", || false, Self::run_timers);
+            self.phase(
+                phases,
+                &"timers",
+                || false,
+                |this| {
+                    if mode != RunMode::Default || this.is_time_read_before_poll() {
+                        this.run_timers();
+                    }
+                },
+            );
         }
     }
 
@@ -103,6 +112,15 @@ impl Loop {
 
     fn is_stopping(&self) -> bool {
         self.stop_flag.get() != 0
+    }
+
+    /// Whether anyone could read the time between this turn's end and the next poll, which sets it.
+    #[inline]
+    fn is_time_read_before_poll(&self) -> bool {
+        !(self.core().timers.is_empty() && self.state.prepare.is_empty())
+            || self.is_busy()
+            || self.state.io.has_changes()
+            || self.has_unfinished_batch()
     }
 
     /// Whether a phase was left half way, by a nested run or by unwinding.

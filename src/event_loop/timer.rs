@@ -2,6 +2,7 @@
 
 use super::Loop;
 use super::handle::{Handle, HandleType};
+use super::trail::Trail;
 use crate::base::{Error, Link, Private, Ref, Result, Uninit};
 use crate::trace::call;
 use std::cell::Cell;
@@ -23,6 +24,7 @@ pub struct State {
     pub(super) deadline: Cell<u64>,
     repeat: Cell<u64>,
     callback: Cell<TimerCallback>,
+    pub(super) trail: Trail,
 }
 
 impl Timer {

@@ -64,9 +64,18 @@ impl Loop {
     pub fn has_jobs(&self) -> bool {
         self.state.waiting.jobs.get() > 0
     }
+
+    fn may_be_woken(&self) -> bool {
+        self.has_jobs() || self.has_bells() || !self.core().descriptors.is_empty()
+    }
+
+    fn patience(&self) -> &Patience {
+        if self.has_jobs() { &self.state.waiting.for_jobs } else { &self.state.waiting.for_others }
+    }
 }
 
 impl Ref<Loop> {
+    #[inline(always)]
     pub(super) fn run_poll(self, may_sleep: bool) {
         let metrics = &self.state.metrics;
         metrics.loop_count.update(|count| count + 1);
@@ -103,7 +112,7 @@ impl Ref<Loop> {
     }
 
     /// Waits once, handles all that is ready, and says whether the phase has had anything to do.
-    #[inline]
+    #[inline(always)]
     fn poll_batches(self, mut timeout: Option<u64>, mut were_waiting: bool) -> bool {
         let metrics = &self.state.metrics;
         for earlier_batches in 0..MOST_BATCHES {
@@ -126,25 +135,23 @@ impl Ref<Loop> {
     }
 
     /// Fetches a batch.
-    #[inline]
+    #[inline(always)]
     fn wait(self, timeout: Option<u64>) {
-        if timeout == Some(0) || self.has_mail() {
-            self.glance();
-        } else {
-            self.idle(timeout);
+        let may_wait = timeout != Some(0) && !self.has_mail();
+        let spins = may_wait && self.may_be_woken() && self.patience().should_spin();
+        let has_found = (spins || !may_wait) && self.glance();
+        if may_wait && !has_found {
+            self.idle(timeout, spins);
         }
         if timeout != Some(0) && !self.has_jobs() && !self.core().poller.has_events() {
             self.let_rings_gather();
         }
     }
 
-    fn idle(self, timeout: Option<u64>) {
-        let waiting = &self.state.waiting;
-        let patience = if self.has_jobs() { &waiting.for_jobs } else { &waiting.for_others };
-        let may_be_woken =
-            self.has_jobs() || self.has_bells() || !self.core().descriptors.is_empty();
-        let spins = may_be_woken && patience.should_spin();
-        let spin = || self.glance() || patience.spin(|| self.has_new_mail(), || self.glance());
+    #[inline(never)]
+    fn idle(self, timeout: Option<u64>, spins: bool) {
+        let patience = self.patience();
+        let spin = || patience.spin(|| self.has_new_mail(), || self.glance());
         self.state.metrics.while_idle(|| {
             trace::sleep(|| {
                 if !(spins && spin()) {
@@ -155,9 +162,9 @@ impl Ref<Loop> {
     }
 
     /// Fetches what is ready now, and says whether there is anything.
-    #[inline]
+    #[inline(always)]
     fn glance(self) -> bool {
-        self.unless_poller_is_empty(|| self.fetch(Some(0)))
+        self.may_poller_have_news() && self.fetch(Some(0))
     }
 
     fn sleep(self, timeout: Option<u64>, patience: &Patience, has_spun: bool) {
@@ -172,6 +179,7 @@ impl Ref<Loop> {
         }
     }
 
+    #[inline(always)]
     fn fetch(self, timeout: Option<u64>) -> bool {
         let blocked_signal = self.state.waiting.blocked_signal.get();
         let found = self.core().poller.wait(timeout.map(Duration::from_millis), blocked_signal);
@@ -196,7 +204,7 @@ impl Ref<Loop> {
 
     /// Runs the callbacks for the batch and the mail. Counts them as libuv does: the mail is one
     /// event, and each finished request after the first is a further one.
-    #[inline]
+    #[inline(always)]
     fn dispatch_batch(self) -> (u64, u64) {
         let poller = &self.core().poller;
         let has_mail = self.has_mail();

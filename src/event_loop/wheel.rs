@@ -4,7 +4,7 @@
 //! deadline differs from the wheel's time, and its slot is the value of that digit. Equal deadlines
 //! therefore always share a slot, where they stay in the order that they were started.
 
-use super::timer::Timer;
+use super::{timer::Timer, trail};
 use crate::base::{List, Ref};
 use std::{array, cell::Cell};
 
@@ -66,14 +66,18 @@ impl Wheel {
             self.floor.set(deadline);
             self.floor_is_exact.set(true);
         }
-        self.place(timer, deadline);
+        // A timer that is being put off will most likely be put off again, and never walked to.
+        self.place(timer, deadline, !timer.handle.is_active());
     }
 
     #[inline]
-    fn place(&self, timer: Ref<Timer>, deadline: u64) {
+    fn place(&self, timer: Ref<Timer>, deadline: u64, leaves_trail: bool) {
         let digit = ((deadline ^ self.time.get()) | 1).ilog2() / DIGIT_BITS;
         let slot = (deadline >> (digit * DIGIT_BITS)) as usize % SLOTS;
         let level = &self.levels[digit as usize];
+        if leaves_trail {
+            trail::follow(&level.slots[slot], timer);
+        }
         level.slots[slot].push_back(timer);
         level.occupied.update(|bits| bits | 1 << slot);
         self.occupied.update(|bits| bits | 1 << digit);
@@ -124,8 +128,9 @@ impl Wheel {
                 return Some(first);
             }
             self.time.set(first.start);
-            while let Some(timer) = first.timers.pop_front() {
-                self.place(timer, timer.state.deadline.get());
+            trail::survey(first.timers, |_| ());
+            while let Some(timer) = trail::pop(first.timers) {
+                self.place(timer, timer.state.deadline.get(), true);
             }
         }
     }
@@ -136,9 +141,14 @@ impl Wheel {
         while now >= self.floor.get()
             && let Some(first) = self.first_at(now).filter(|first| first.start <= now)
         {
-            first.timers.visit_in_any_order(&expired);
+            trail::survey(first.timers, &expired);
             self.due.append(first.timers);
         }
+    }
+
+    /// False also for a while after the last timer was stopped.
+    pub fn is_empty(&self) -> bool {
+        self.occupied.get() == 0
     }
 
     pub fn has_due(&self) -> bool {
@@ -146,7 +156,7 @@ impl Wheel {
     }
 
     pub fn pop_due(&self) -> Option<Ref<Timer>> {
-        self.due.pop_front()
+        trail::pop(&self.due)
     }
 
     /// The earliest deadline.

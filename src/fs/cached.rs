@@ -4,7 +4,7 @@
 //! request could tell the difference.
 
 use super::operation::{Offset, Operation};
-use crate::base::buffer::{self, Buffers};
+use crate::base::buffer::{self, Buffer, Buffers};
 use crate::base::{Error, Ref, Result};
 use crate::event_loop::Loop;
 use crate::event_loop::service::Service;
@@ -33,6 +33,26 @@ struct Bucket {
     /// Requests in the pool. One of those may hold the file's position locked.
     pooled: Cell<u32>,
     skips: Cell<u8>,
+    /// The descriptor last seen to use the cache, and in which turn. Until the next, that read has
+    /// had no callback, so the number still means the same file.
+    cached: Cell<Option<(Descriptor, u64)>>,
+}
+
+impl Bucket {
+    #[inline(always)]
+    fn read(
+        &self,
+        fd: Descriptor,
+        buffers: &[Buffer],
+        at: Option<i64>,
+        turn: u64,
+    ) -> Result<usize> {
+        if self.cached.get() != Some((fd, turn)) && transfer::are_whole_sectors(buffers) {
+            transfer::check_cached(fd)?;
+            self.cached.set(Some((fd, turn)));
+        }
+        transfer::read_cached(fd, buffers, at)
+    }
 }
 
 struct Reads {
@@ -65,6 +85,7 @@ pub fn submit(
     let reads = event_loop.service::<Reads>()?;
     queue()?;
     reads.bucket(fd).pooled.update(|count| count + 1);
+    reads.bucket(fd).cached.take();
     if let Operation::Close(_) = operation {
         reads.bucket(fd).skips.set(0);
     }
@@ -101,7 +122,7 @@ pub fn read(
     }
     let mut done = 0;
     let attempt = loop {
-        match transfer::read_cached(fd, buffers.remaining(), offset.after(done)) {
+        match bucket.read(fd, buffers.remaining(), offset.after(done), turn) {
             Ok(0) => break Attempt::Done(Ok(done)),
             Ok(count) => {
                 done += count;

@@ -146,6 +146,7 @@ impl Ref<Stream> {
         self.handle.r#loop.defer(self.part());
     }
 
+    #[inline(always)]
     fn stays_open(self, callback: impl FnOnce()) -> bool {
         self.part::<Handle>().stays_open(callback)
     }
@@ -177,6 +178,7 @@ impl Ref<Stream> {
             .is_some()
     }
 
+    #[inline(always)]
     fn on_ready(self, ready: Interest) {
         // What a terminal holds is read even after a hang-up.
         let is_hung_up = ready & (Interest::HANG_UP | Interest::READ) == Interest::HANG_UP;
@@ -189,7 +191,7 @@ impl Ref<Stream> {
             return;
         }
         if ready.intersects(Interest::WRITE | Interest::ERROR | Interest::HANG_UP) {
-            self.handle.r#loop.note_stall(self.part(), !self.flush());
+            self.handle.r#loop.note_stall(self.part(), !self.flush_later());
             self.finish_writing();
         }
     }

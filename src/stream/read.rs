@@ -70,7 +70,7 @@ impl Ref<Stream> {
     }
 
     /// Runs a read callback, and says whether the stream is still open.
-    #[inline]
+    #[inline(always)]
     pub(super) fn deliver(
         self,
         callback: ReadCallback,
@@ -109,7 +109,7 @@ impl Ref<Stream> {
     }
 
     /// Reads what has arrived, and says whether the stream is still open.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(self) -> bool {
         let is_ipc = self.is_ipc();
         for earlier_reads in (0..MOST_READS).take_while(|_| self.is_reading()) {

@@ -113,7 +113,7 @@ impl Ref<Write> {
     }
 
     /// Makes one attempt, and says whether nothing is left.
-    #[inline]
+    #[inline(always)]
     fn advance(self) -> Result<bool> {
         let (progress, mut buffers) = (&self.request.reserved, self.state.buffers.borrow_mut());
         let passing = Passing { handle: self.send_handle.get(), passenger: progress.passenger };
@@ -144,7 +144,7 @@ impl Ref<Stream> {
         passing.descriptor().map(|_| size)
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_once(self, buffers: &[Buffer], passing: Passing) -> Result<usize> {
         // More empty buffers than one call takes would make it write nothing.
         let empty = buffers.iter().position(|buffer| buffer.len() > 0).unwrap_or(0);
@@ -216,8 +216,8 @@ impl Ref<Stream> {
 
     /// Hands queued writes to the kernel until it takes no more, and runs no callback. False if it
     /// took nothing of what there was.
-    #[inline]
-    pub(super) fn flush(self) -> bool {
+    #[inline(always)]
+    fn flush(self) -> bool {
         let (mut allowance, before) = (MOST_WRITES, self.write_queue_size.get());
         while let Some(write) = self.state.queued.front().filter(|_| allowance > 0) {
             let result = match write.advance() {
@@ -243,6 +243,16 @@ impl Ref<Stream> {
             allowance -= 1;
         }
         true
+    }
+
+    /// The same, for writes that did not go at once.
+    #[inline]
+    pub(super) fn flush_later(self) -> bool {
+        #[inline(never)]
+        fn flush(stream: Ref<Stream>) -> bool {
+            stream.flush()
+        }
+        self.state.queued.is_empty() || flush(self)
     }
 
     pub(super) fn fail_queued_writes(self, error: Error) {
@@ -272,7 +282,7 @@ impl Ref<Stream> {
 
     #[inline]
     pub(super) fn continue_writing(self) {
-        self.flush();
+        self.flush_later();
         self.finish_writing();
     }
 

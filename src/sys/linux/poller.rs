@@ -126,6 +126,7 @@ impl Poller {
     }
 
     /// Fetches a new batch, and says whether it has anything. A signal leaves it empty.
+    #[inline(always)]
     pub fn wait(&self, timeout: Option<Duration>, blocked_signal: Option<c_int>) -> Result<bool> {
         // mio declares that `epoll_wait` never unwinds, but `pthread_cancel` does. Behind a pointer
         // the compiler cannot act on that.
@@ -136,13 +137,19 @@ impl Poller {
             mask.restore();
         }
         if self.is_full() && self.events.borrow().capacity() < LARGE_BATCH && headroom().is_ok() {
-            self.events.replace(Events::with_capacity(LARGE_BATCH));
-            return self.wait(Some(Duration::ZERO), None);
+            return self.fetch_larger_batch();
         }
         match result {
             Ok(()) | Err(Error::EINTR) => Ok(!self.events.borrow().is_empty()),
             Err(error) => Err(error),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fetch_larger_batch(&self) -> Result<bool> {
+        self.events.replace(Events::with_capacity(LARGE_BATCH));
+        self.wait(Some(Duration::ZERO), None)
     }
 
     fn fetch(&self, timeout: Option<Duration>) -> io::Result<()> {

@@ -41,15 +41,21 @@ pub fn clone_file(from: Descriptor, to: Descriptor) -> Result {
     retry(|| unsafe { libc::ioctl(to.0, libc::FICLONE, from.0) }).map(drop)
 }
 
+/// Fails if a read would bypass the cache, and so wait for the device even in [`read_cached`].
+#[inline(always)]
+pub fn check_cached(fd: Descriptor) -> Result {
+    if fd.status_flags()? & libc::O_DIRECT == 0 { Ok(()) } else { Err(Error::ENOTSUP) }
+}
+
+/// Whether a read of these could bypass the cache. Only whole sectors can.
+pub fn are_whole_sectors(buffers: &[Buffer]) -> bool {
+    buffers.iter().all(|buffer| buffer.len() % 512 == 0)
+}
+
 /// Reads only what is at hand. `EAGAIN` means that nothing is, and `ENOTSUP` that this file cannot
 /// be read so. A short count need not mean the end of the file; 0 does.
-#[inline]
+#[inline(always)]
 pub fn read_cached(fd: Descriptor, buffers: &[Buffer], offset: Option<i64>) -> Result<usize> {
-    // A direct read waits for the device even so. Only whole sectors can be read that way.
-    let could_be_direct = buffers.iter().all(|buffer| buffer.len() % 512 == 0);
-    if could_be_direct && fd.status_flags()? & libc::O_DIRECT != 0 {
-        return Err(Error::ENOTSUP);
-    }
     let (list, count) = (buffers.as_ptr().cast(), buffers.len() as c_int);
     // SAFETY: whoever lent each buffer vouches for it.
     match check(unsafe {

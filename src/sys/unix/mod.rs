@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod address;
 pub mod arguments;
+pub mod cache;
 mod call;
 pub mod child;
 pub mod clock;
