@@ -363,6 +363,16 @@ static void fork_during_a_poll(int is_posted) {
 static void poller_goes_on_in_a_child_forked_before_its_stat(void) { fork_during_a_poll(0); }
 static void poller_goes_on_in_a_child_forked_after_its_stat(void) { fork_during_a_poll(1); }
 
+/* Programs call it in code that both sides run. */
+static void loop_fork_without_a_fork_loses_no_request(void) {
+  static uv_work_t job;
+  for (int round = 0; round < 2000; round++) {
+    OK(uv_queue_work(L, &job, do_nothing, NULL));
+    OK(uv_loop_fork(L));
+    OK(uv_run(L, UV_RUN_DEFAULT));
+  }
+}
+
 static const struct test_case cases[] = {
   CASE(fork_timer),
   CASE(fork_socketpair),
@@ -378,6 +388,7 @@ static const struct test_case cases[] = {
   CASE(fork_threadpool_queue_work_simple),
   CASE(async_handles_wake_their_own_side),
   CASE(both_sides_can_spawn),
+  CASE(loop_fork_without_a_fork_loses_no_request),
   CASE(loop_fork_closes_what_it_replaces),
   CASE(closing_an_inherited_loop_waits_for_its_waker),
   CASE(poller_goes_on_in_a_child_forked_before_its_stat),

@@ -236,7 +236,8 @@ static void signal_the_sleeper(void* arg) {
   char path[64], line[256];
   unsigned long long blocked = 0;
   snprintf(path, sizeof path, "/proc/self/task/%d/status", getpid());
-  while (!(blocked & 1ULL << (SIGPROF - 1))) {
+  /* pthread_create blocks every signal for a moment, which is not that. */
+  while (!(blocked & 1ULL << (SIGPROF - 1)) || blocked & 1ULL << (SIGALRM - 1)) {
     FILE* status = fopen(path, "r");
     while (fgets(line, sizeof line, status)) sscanf(line, "SigBlk: %llx", &blocked);
     fclose(status);

@@ -195,6 +195,19 @@ static void descriptor_replaced_under_a_stopped_udp_handle(void) {
   expect_events("recv:new");
   end_quietly();
 }
+/* A daemon closes 0 to 2, and later puts /dev/null there. */
+static void loop_keeps_off_descriptors_0_to_2(void) {
+  int errors = dup(2), null = open("/dev/null", O_RDWR);
+  OK(close(0) || close(1) || close(2));
+  int backend = uv_backend_fd(L), are_free = !is_open(0) && !is_open(1) && !is_open(2);
+  CHECK(dup2(errors, 2) == 2 && dup2(null, 0) == 0 && dup2(null, 1) == 1);
+  LE(3, backend);
+  CHECK(are_free);
+  put(open_unix(&pipe_end, SOCK_STREAM, 0), "alive");
+  OK(read_noted(&pipe_end));
+  expect_events("read:alive");
+  end_quietly();
+}
 static void two_handles_on_one_descriptor(void) {
   int peer = open_unix(&pipe_end, SOCK_STREAM, 0);
   OK(uv_pipe_init(L, &twin, 0) || uv_pipe_open(&twin, fd_of(&pipe_end)));
@@ -453,6 +466,7 @@ static const struct test_case cases[] = {
   CASE(descriptor_replaced_under_a_stream),
   CASE(descriptor_replaced_under_a_stopped_stream),
   CASE(descriptor_replaced_under_a_stopped_udp_handle),
+  CASE(loop_keeps_off_descriptors_0_to_2),
   CASE(two_handles_on_one_descriptor),
   CASE(two_handles_on_duplicates),
   CASE(two_listeners_on_duplicates),

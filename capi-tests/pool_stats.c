@@ -123,6 +123,24 @@ static void any_thread_may_ask(void) {
   join(watcher);
 }
 
+static void a_childs_counts_ignore_what_it_cancels_of_the_parents(void) {
+  OK(setenv("UV_THREADPOOL_SIZE", "1", 1));
+  block_workers(1);
+  OK(uv_queue_work(L, jobs + 1, do_nothing, NULL));
+  pid_t pid = fork_watched();
+  if (pid == 0) {
+    OK(uv_loop_fork(L));
+    OK(uv_queue_work(L, jobs + 2, wait_at_gate, NULL));
+    OK(uv_queue_work(L, jobs + 3, do_nothing, NULL));
+    AWAIT(started == 2);
+    OK(uv_cancel(REQUEST(jobs + 1)));
+    EXPECT_COUNTS(stats().queued, 1, 0, 0, 0);
+    _exit(0);
+  }
+  expect_clean_exit(pid);
+  finish(1);
+}
+
 static void tells_its_version(void) {
   unsigned major, minor, patch;
   EQ(sscanf(ruv_version(), "%u.%u.%u", &major, &minor, &patch), 3);
@@ -132,6 +150,6 @@ static void tells_its_version(void) {
 static const struct test_case cases[] = {
   CASE(asking_does_not_start_the_pool), CASE(counts_each_kind), CASE(reports_waits),
   CASE(counts_relief_threads), CASE(a_forked_child_starts_from_nothing), CASE(any_thread_may_ask),
-  CASE(tells_its_version),
+  CASE(a_childs_counts_ignore_what_it_cancels_of_the_parents), CASE(tells_its_version),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

@@ -107,13 +107,9 @@ enum { BLOCKERS = 5 };
 static void starve_a_request(void) {
   static uv_work_t jobs[BLOCKERS];
   static uv_fs_t stat;
-  static uv_timer_t timer;
   for (int index = 0; index < BLOCKERS; index++)
     SUBMIT(&jobs[index], uv_queue_work(&loop, &jobs[index], wait_at_gate, after_work));
   SUBMIT(&stat, uv_fs_stat(&loop, &stat, ".", on_stat));
-  /* A thread that was refused is asked for again each time that the loop goes to sleep. */
-  TRY(uv_timer_init(&loop, &timer));
-  TRY(uv_timer_start(&timer, stop_loop, 5, 5));
   UNTIL(calls > 0);
 }
 static void relief(void) {

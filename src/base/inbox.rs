@@ -112,7 +112,8 @@ impl Receiver {
 
     /// Whether every sender that took on a wake-up is done with the inbox, which may then be freed.
     pub fn is_settled<T>(&self, inbox: &Inbox<T>) -> bool {
-        inbox.wakes_made.load(Acquire) == self.wakes_owed.get()
+        // A sender that was forgiven may finish after all.
+        inbox.wakes_made.load(Acquire).wrapping_sub(self.wakes_owed.get()).cast_signed() >= 0
     }
 
     /// Stops waiting for senders that a fork left behind.

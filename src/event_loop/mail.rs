@@ -281,8 +281,9 @@ impl Loop {
     pub(super) fn reset_mail(&self) {
         let mail = &self.core().mail;
         mail.collect(|_| false);
-        mail.receiver.forgive(mail.inbox());
-        mail.process.set(process::id());
+        if mail.process.replace(process::id()) != process::id() {
+            mail.receiver.forgive(mail.inbox());
+        }
         mail.stirred.set(false);
         for Reverse((_, _, bell)) in mail.rung.borrow_mut().drain() {
             if !bell.latch.is_shut() {

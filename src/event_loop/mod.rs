@@ -17,7 +17,7 @@ pub mod run;
 pub mod service;
 pub mod timer;
 mod trail;
-mod wait;
+pub mod wait;
 pub mod wake;
 mod wheel;
 

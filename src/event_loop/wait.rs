@@ -18,8 +18,17 @@ const DOZE: u64 = 1;
 /// Milliseconds to pause for when the poller itself is broken and cannot be replaced yet.
 const PAUSE: u64 = 10;
 
-/// Makes sure that other threads are at work on a loop's requests, and says whether those are short.
-type Hurry = fn(has_spun: bool) -> bool;
+/// Makes sure that other threads are at work on a loop's requests.
+type Hurry = fn(has_spun: bool) -> Outlook;
+
+/// What is expected of the requests that other threads have.
+#[derive(Default)]
+pub struct Outlook {
+    /// Whether each will be over sooner than a thread wakes.
+    pub are_short: bool,
+    /// Milliseconds after which they may need hurrying again.
+    pub next_look: Option<u64>,
+}
 
 /// Makes sure that what a higher layer waits for can still wake the loop. It may start timers.
 type Vigil = fn(Ref<Loop>);
@@ -169,11 +178,12 @@ impl Ref<Loop> {
 
     fn sleep(self, timeout: Option<u64>, patience: &Patience, has_spun: bool) {
         let waiting = &self.state.waiting;
-        let are_short =
-            waiting.hurry_jobs.get().is_some_and(|hurry| self.has_jobs() && hurry(has_spun));
+        let hurry = waiting.hurry_jobs.get().filter(|_| self.has_jobs());
+        let Outlook { are_short, next_look } =
+            hurry.map(|hurry| hurry(has_spun)).unwrap_or_default();
         // Woken for each result, we would take the core from a worker that shares ours.
         let dozes = waiting.has_had_result.take() && are_short && waiting.jobs.get() >= DOZING_JOBS;
-        let timeout = if dozes { Some(DOZE) } else { timeout };
+        let timeout = if dozes { Some(DOZE) } else { timeout.into_iter().chain(next_look).min() };
         if self.asleep(dozes, || patience.sleep(|| self.fetch(timeout))).is_none() {
             self.glance();
         }

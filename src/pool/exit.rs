@@ -27,8 +27,8 @@ pub fn shut_down() {
     pool.exit_time.fetch_min(clock::monotonic(), Relaxed);
     if pool.drain() {
         pool.idle.close();
-        let mut threads = lock(&pool.threads);
-        while let Some(thread) = threads.pop() {
+        // A worker may need the lock before it ends.
+        while let Some(thread) = { lock(&pool.threads).pop() } {
             // It fails only for a worker that user work has detached.
             let _ = thread.join();
         }

@@ -10,6 +10,7 @@ use crate::event_loop::Loop;
 use crate::event_loop::mail::{Delivered, Note, Rank};
 use crate::event_loop::request::{Request, RequestType};
 use crate::event_loop::service::Service;
+use crate::event_loop::wait::Outlook;
 use crate::sys::clock;
 use std::cell::{Cell, RefCell};
 
@@ -82,8 +83,10 @@ impl Ref<Job> {
 
     /// Takes the request out of the queue. Fails once a thread has it.
     pub fn cancel(self) -> Result {
-        let kind = Kind::of(self.ticket.get().and_then(Ticket::cancel).ok_or(Error::EBUSY)?);
-        if let Some(pool) = POOL.get() {
+        let ticket = self.ticket.get().ok_or(Error::EBUSY)?;
+        let (since, kind) =
+            (ticket.waiting_since(), Kind::of(ticket.cancel().ok_or(Error::EBUSY)?));
+        if let Some(pool) = POOL.get().filter(|pool| since >= Some(pool.birth_time)) {
             pool.counters.start(kind, 0);
             pool.counters.finish(kind);
         }
@@ -123,13 +126,16 @@ impl Receives<Note, Delivered> for Job {
 
 /// A loop that is about to sleep has waited long enough for a busy worker. If it has spun, a free
 /// one that has not come has lost its core.
-fn hurry(has_spun: bool) -> bool {
-    POOL.get().is_some_and(|pool| {
-        if pool.queue.has_work() {
-            pool.notify(if has_spun { Cover::Waking } else { Cover::Free });
-        }
-        pool.are_requests_short()
-    })
+fn hurry(has_spun: bool) -> Outlook {
+    let Some(pool) = POOL.get() else { return Outlook::default() };
+    let has_work = pool.queue.has_work();
+    if has_work {
+        pool.notify(if has_spun { Cover::Waking } else { Cover::Free });
+    }
+    Outlook {
+        are_short: pool.are_requests_short(),
+        next_look: has_work.then(|| pool.time_to_relief()).flatten(),
+    }
 }
 
 type Book = [Ticket; 32];

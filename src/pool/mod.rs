@@ -17,7 +17,7 @@ mod worker;
 use crate::base::memory::{self, System, Vector};
 use crate::base::{AtomicRef, Ref, Result, headroom};
 use crate::event_loop::patience::Patience;
-use crate::sys::thread::Thread;
+use crate::sys::{clock, thread::Thread};
 use crossbeam_utils::CachePadded;
 use idle::{Cover, Idle};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -49,6 +49,8 @@ struct Pool {
     size: size::Size,
     /// The process that the threads are in.
     process: u32,
+    /// A request that is older is the parent's, from before a fork.
+    birth_time: u64,
     queue: queue::Queue,
     idle: CachePadded<Idle>,
     patience: CachePadded<Patience>,
@@ -114,6 +116,7 @@ impl Pool {
         Ok(Self {
             size: size::Size::from_environment().complain_if_unclean(),
             process: std::process::id(),
+            birth_time: clock::monotonic(),
             queue: Default::default(),
             idle: Default::default(),
             patience: Default::default(),

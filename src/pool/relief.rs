@@ -50,6 +50,15 @@ impl Ref<Pool> {
         }
     }
 
+    /// If a request may come to need relief, in how many milliseconds to ask for that again: the
+    /// system may refuse the thread, and then nobody else would.
+    pub(super) fn time_to_relief(self) -> Option<u64> {
+        let may_starve = !self.size.is_set
+            && self.counters.unfinished(&Kind::ALL) > self.thread_count.load(SeqCst).into()
+            && self.counters.queued(&RELIEVED) > 0;
+        may_starve.then_some(PATIENCE.into())
+    }
+
     fn take_watch(self) -> bool {
         self.counters.queued(&RELIEVED) > 0 && !self.relief.is_watched.swap(true, SeqCst)
     }

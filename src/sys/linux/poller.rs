@@ -69,6 +69,11 @@ impl Poller {
         headroom()?;
         let poll = Poll::new()?;
         let waker = Waker::new(poll.registry(), WAKE)?;
+        // A daemon that has closed 0 to 2 puts other files there later. These two hold such numbers
+        // while another pair is made.
+        if Descriptor(poll.as_raw_fd()).is_standard() {
+            return Self::open().or(Ok((poll, waker)));
+        }
         Ok((poll, waker))
     }
 
