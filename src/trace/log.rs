@@ -10,7 +10,7 @@ use std::mem;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Whoever brings the log to this length writes it out, however long that takes.
-const MOST_ENTRIES: usize = 32_000;
+const MOST_ENTRIES: usize = 64_000;
 
 /// A quiet process writes each piece of news at once, in case it is killed. A write is earned in so
 /// many nanoseconds, and up to `SAVINGS` nanoseconds' worth can be saved up.
@@ -105,7 +105,7 @@ impl Log {
     pub fn push(&mut self, step: Step) -> u64 {
         self.last_time += 1;
         let entry = Entry { time: self.last_time, thread: Thread::current(), step };
-        if let error @ Err(_) = self.entries.push(entry) {
+        if let error @ Err(_) = self.entries.extend(&[entry]) {
             self.health = error;
         }
         self.last_time

@@ -5,6 +5,7 @@ use super::settings::resolve;
 use crate::base::memory::{self, System, Vector};
 use crate::base::{Error, Result};
 use crate::sys::symbols;
+use std::{cmp::Ordering::Equal, ptr};
 
 /// Past either of these, a new callback goes by its address.
 const MOST_NAMES: usize = 16 << 10;
@@ -59,7 +60,10 @@ pub struct Names {
 impl Names {
     #[inline(always)]
     fn search(&self, kind: &str, address: usize) -> std::result::Result<usize, usize> {
-        self.index.binary_search_by(|entry| entry.0.cmp(&(address, kind)))
+        self.index.binary_search_by(|&((its_address, its_kind), _)| {
+            let by_kind = || if ptr::eq(its_kind, kind) { Equal } else { its_kind.cmp(kind) };
+            its_address.cmp(&address).then_with(by_kind)
+        })
     }
 
     /// Gives a name, and the address to show after it or 0. An error is the address to insert.

@@ -14,6 +14,8 @@ use std::ffi::{CStr, c_int};
 
 /// The most bytes in a file.
 const SIZE_LIMIT: u64 = 256 << 20;
+/// A byte costs the kernel much less in a write of this size than in a small one.
+const BATCH: u64 = 512 << 10;
 /// The least room that a tail takes, so that even a full disk has room to say that it was cut.
 const TAIL_SIZE: u64 = 128;
 /// Far from the numbers that a program gets first, yet within the table that a process starts with.
@@ -27,6 +29,8 @@ pub struct Output {
     /// Where the tail starts.
     position: u64,
     size: u64,
+    /// How many bytes to gather for a write. The one that would pass the size limit is lost.
+    pub batch: usize,
 }
 
 /// A write past the process's own limit would raise `SIGXFSZ`.
@@ -56,8 +60,14 @@ impl Output {
             }
             path.clear();
         };
-        let mut output =
-            Self { path, descriptor: *descriptor, device_and_inode: (0, 0), position: 0, size: 0 };
+        let mut output = Self {
+            path,
+            descriptor: *descriptor,
+            device_and_inode: (0, 0),
+            position: 0,
+            size: 0,
+            batch: BATCH.min(size_limit() / 8) as usize,
+        };
         let result = metadata::stat(Target::Open(*descriptor)).and_then(|file| {
             output.device_and_inode = (file.st_dev, file.st_ino);
             output.append(opening, opening.len())

@@ -16,8 +16,6 @@ use crate::sys::thread::Thread;
 use std::mem;
 use std::sync::MutexGuard;
 
-/// So many bytes of events are always worth a write.
-const BATCH: usize = 64 << 10;
 const MOST_OPEN_SPANS: usize = 8 << 10;
 
 pub struct Recorder {
@@ -77,7 +75,7 @@ impl Recorder {
         drop(log);
         for entry in entries.iter() {
             self.follow(entry)?;
-            if self.events.len() >= BATCH {
+            if self.events.len() >= self.output.batch {
                 let lasting = self.events.len();
                 self.output.append(&mut self.events, lasting)?;
             }
