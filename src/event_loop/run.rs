@@ -36,7 +36,7 @@ impl Ref<Loop> {
         if !alive {
             self.update_time();
         } else if mode == RunMode::Default && !self.is_stopping() {
-            self.phase(phases, &"timers", || false, Self::run_timers);
+            self.phase(phases, &"timers", || true, Self::run_timers);
         }
         while alive && !self.is_stopping() {
             self.turn(mode, phases);

@@ -104,8 +104,8 @@ impl Json {
     /// Begins the next event, on a line of its own, as far as the inside of its name.
     #[inline(never)]
     pub fn event(&mut self, process: u32, track: u32) -> &mut Self {
-        self.fixed(b",\n{\"pid\":").decimal(process);
-        self.fixed(br#","tid":"#).decimal(track).fixed(br#","name":""#)
+        self.raw(b",\n{\"pid\":").decimal(process);
+        self.raw(br#","tid":"#).decimal(track).raw(br#","name":""#)
     }
 
     /// Goes on from [`Self::event`] as far as the inside of a metadata event's first argument.

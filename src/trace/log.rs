@@ -2,9 +2,9 @@
 
 use super::names::{Name, Names};
 use super::span::{Category, Track};
+use super::stopwatch::Stopwatch;
 use crate::base::Result;
 use crate::base::memory::{System, Vector};
-use crate::sys::clock;
 use crate::sys::thread::Thread;
 use std::mem;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -62,6 +62,7 @@ pub struct Log {
     health: Result,
     pub names: Names,
     first_track: u32,
+    stopwatch: Stopwatch,
     last_time: u64,
     /// When the writes so far will have been earned.
     paid_at: u64,
@@ -78,6 +79,7 @@ impl Log {
             health: Ok(()),
             names: Names::default(),
             first_track: NEXT_TRACK.load(Relaxed),
+            stopwatch: Stopwatch::default(),
             last_time: 0,
             paid_at: 0,
             has_writer: false,
@@ -96,7 +98,7 @@ impl Log {
     /// Reads the clock. Without this, an entry comes just after the last.
     #[inline]
     pub fn tick(&mut self) -> u64 {
-        self.last_time = clock::monotonic().max(self.last_time);
+        self.last_time = self.stopwatch.read().max(self.last_time);
         self.last_time
     }
 

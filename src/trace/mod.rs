@@ -11,6 +11,7 @@ mod recorder;
 mod session;
 mod settings;
 mod span;
+mod stopwatch;
 
 use log::Step;
 pub use names::Name;

@@ -97,19 +97,19 @@ impl Printer {
         process: u32,
         json: &mut Json,
     ) -> Result {
-        json.fixed(self.head.get(span.track.into(), |head| head.event(process, span.track))?);
-        json.fixed(span.name.as_bytes());
+        json.raw(self.head.get(span.track.into(), |head| head.event(process, span.track))?);
+        json.raw(span.name.as_bytes());
         if span.category == Category::Callback && span.detail != 0 {
             json.raw(b" ").hexadecimal(span.detail as usize);
         }
-        match span.category {
-            Category::Phase => json.fixed(br#"","cat":"phase","ph":"X","ts":"#),
-            Category::Sleep => json.raw(br#"","cat":"sleep","ph":"X","ts":"#),
-            Category::Callback => json.fixed(br#"","cat":"callback","ph":"X","ts":"#),
-            Category::Request => json.raw(br#"","cat":"pool","ph":"X","ts":"#),
-        };
+        json.raw(match span.category {
+            Category::Phase => br#"","cat":"phase","ph":"X","ts":"#,
+            Category::Sleep => br#"","cat":"sleep","ph":"X","ts":"#,
+            Category::Callback => br#"","cat":"callback","ph":"X","ts":"#,
+            Category::Request => br#"","cat":"pool","ph":"X","ts":"#,
+        });
         let (whole, rest) = (span.start / MILLISECOND, span.start % MILLISECOND);
-        json.fixed(self.milliseconds.get(whole, |text| text.decimal(whole))?);
+        json.raw(self.milliseconds.get(whole, |text| text.decimal(whole))?);
         json.fixed(&three_digits(rest / 1000)).fraction(rest);
         json.fixed(br#","dur":"#).microseconds(time.saturating_sub(span.start));
         let flag: &[u8] = match end {

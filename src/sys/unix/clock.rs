@@ -34,3 +34,13 @@ pub fn time_of_day() -> Result<libc::timeval> {
     // SAFETY: `time` is writable, and the zone may be null.
     check(unsafe { libc::gettimeofday(&raw mut time, std::ptr::null_mut()) }).map(|_| time)
 }
+
+/// The processor's own count of time, in no known unit, where that is cheaper than [`monotonic`].
+#[inline(always)]
+pub fn ticks() -> Option<u64> {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has the instruction.
+    return Some(unsafe { std::arch::x86_64::_rdtsc() });
+    #[cfg(not(target_arch = "x86_64"))]
+    None
+}
