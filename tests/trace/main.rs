@@ -257,17 +257,14 @@ fn a_busy_process_forks_with_no_event_lost_or_repeated() {
 fn a_busy_process_that_hangs_shows_where() {
     let mut run = Run::new("busy_hang");
     let mut child = run.command.spawn().unwrap();
-    let shows = |path: &PathBuf| fs::read_to_string(path).unwrap().contains("timer on_hang");
+    let is_hang = |line: &str| line.contains("timer on_hang") && line.contains(r#""running":true"#);
+    let shows = |path: &PathBuf| fs::read_to_string(path).unwrap().lines().any(is_hang);
     while !run.files().iter().any(shows) {
         assert_eq!(child.try_wait().unwrap(), None);
         thread::sleep(Duration::from_millis(10));
     }
     child.kill().unwrap();
     child.wait().unwrap();
-    let text = fs::read_to_string(&run.files()[0]).unwrap();
-    assert!(
-        text.lines().any(|line| line.contains("on_hang") && line.contains(r#""running":true"#))
-    );
 }
 
 #[test]
