@@ -3,13 +3,14 @@
 //! They post a [`Note`] to its inbox, and make a system call only if it sleeps. Outside `uv_run` it
 //! counts as asleep, so that a host that polls the backend descriptor hears of every note.
 
+use super::rounds::Rounds;
 use super::wake::Async;
 use super::{Loop, patience};
 use crate::base::inbox::{Chain, Inbox, Latch, Queue, Receiver};
-use crate::base::{Dispatch, Error, Receives, Ref, Result, headroom};
-use crate::sys::{clock, keeping_errno};
+use crate::base::{Dispatch, Receives, Ref, Result};
+use crate::sys::{cache::prefetch, clock, keeping_errno};
 use std::cell::{Cell, RefCell};
-use std::{cmp::Reverse, collections::BinaryHeap, process, thread};
+use std::{process, thread};
 
 /// Nanoseconds to wait for a sender in a child that has not called `uv_loop_fork`. It may be one of
 /// the child's threads, or one of the parent's that will never finish here.
@@ -19,6 +20,9 @@ const FORKED_WAIT: u64 = 1_000_000_000;
 const GATHERING: u32 = 4_000;
 /// One round in so many finds out whether they do.
 const GATHERING_TRIAL: u64 = 512;
+
+/// How many bells ahead of its answer each is fetched from memory.
+const AHEAD: usize = 8;
 
 /// Where a note comes in the poll phase.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,9 +69,6 @@ impl Note {
     }
 }
 
-/// A bell that has been rung, with the poll phase that is to answer it.
-type Rung = Reverse<(u64, Rank, Ref<Note>)>;
-
 /// Keeps what senders write off the cache lines that the loop works in.
 #[derive(Default)]
 #[repr(C)]
@@ -82,8 +83,7 @@ pub(super) struct Mail {
     /// The count of wake-ups as of which the poller was known to hold none.
     wakes_cleared: Cell<Option<u32>>,
     completions: Queue<Note>,
-    /// It has room for every bell, so adding to it never allocates.
-    rung: RefCell<BinaryHeap<Rung>>,
+    rung: RefCell<Rounds<(Rank, Ref<Note>)>>,
     bells: Cell<usize>,
     has_withdrawn: Cell<bool>,
     round: Cell<u64>,
@@ -110,8 +110,7 @@ impl Mail {
                 self.completions.push(note);
             } else {
                 note.latch.receive();
-                let round = self.round.get() + u64::from(!is_in_time(note.rank));
-                self.rung.borrow_mut().push(Reverse((round, note.rank, note)));
+                self.rung.borrow_mut().add((note.rank, note), is_in_time(note.rank));
             }
         }
     }
@@ -126,13 +125,12 @@ impl Mail {
     /// Answers the next bell of this round, if its rank is below `Rank::SIGNAL` or `signals` is set.
     fn answer_bell(&self, signals: bool) -> bool {
         let mut rung = self.rung.borrow_mut();
-        let Some(&Reverse((round, rank, note))) = rung.peek() else { return false };
-        if round > self.round.get()
-            || (round == self.round.get() && rank == Rank::SIGNAL && !signals)
-        {
+        let Some((rank, note)) = rung.pop_if(|&(rank, _)| signals || rank != Rank::SIGNAL) else {
             return false;
+        };
+        if let Some((_, later)) = rung.upcoming(AHEAD) {
+            prefetch(later.as_ptr().addr());
         }
-        rung.pop();
         drop(rung);
         if !note.latch.is_shut() {
             self.answered.set(Some(rank));
@@ -166,12 +164,8 @@ impl Loop {
     /// Makes room for one more bell.
     pub fn add_bell(&self) -> Result {
         let mail = &self.core().mail;
-        let mut rung = mail.rung.borrow_mut();
-        let more = mail.bells.get() + 1;
-        headroom()?;
-        // Counting from the length allows for withdrawn bells that are still in the heap.
-        rung.try_reserve(more).map_err(|_| Error::ENOMEM)?;
-        mail.bells.set(more);
+        mail.rung.borrow_mut().reserve(mail.bells.get() + 1)?;
+        mail.bells.update(|count| count + 1);
         Ok(())
     }
 
@@ -192,7 +186,7 @@ impl Loop {
     pub(super) fn drop_withdrawn_bells(&self) {
         let mail = &self.core().mail;
         if mail.has_withdrawn.take() {
-            mail.rung.borrow_mut().retain(|Reverse((_, _, bell))| !bell.latch.is_shut());
+            mail.rung.borrow_mut().retain(|(_, bell)| !bell.latch.is_shut());
         }
     }
 
@@ -285,7 +279,9 @@ impl Loop {
             mail.receiver.forgive(mail.inbox());
         }
         mail.stirred.set(false);
-        for Reverse((_, _, bell)) in mail.rung.borrow_mut().drain() {
+        let mut rung = mail.rung.borrow_mut();
+        rung.begin();
+        while let Some((_, bell)) = rung.pop_if(|_| true) {
             if !bell.latch.is_shut() {
                 bell.latch.lower();
             }
@@ -305,8 +301,8 @@ impl Loop {
         let mail = &self.core().mail;
         if mail.is_flooded.get() || mail.round.get() % GATHERING_TRIAL == GATHERING_TRIAL - 1 {
             mail.collect_in_mid_round();
-            let first = mail.rung.borrow().peek().map(|&Reverse((_, _, bell))| bell);
-            mail.is_flooded.set(first.is_some_and(|bell| {
+            let first = mail.rung.borrow().upcoming(0);
+            mail.is_flooded.set(first.is_some_and(|(_, bell)| {
                 patience::spin_for(GATHERING, || false, || false);
                 bell.latch.is_pressed()
             }));
@@ -318,8 +314,9 @@ impl Loop {
         let mail = &self.core().mail;
         mail.round.update(|round| round + 1);
         if self.has_new_mail() {
-            mail.collect(|_| true);
+            mail.collect(|_| false);
         }
+        mail.rung.borrow_mut().begin();
         mail.stirred.set(false);
         mail.answered.set(Some(Rank::COMPLETION));
     }

@@ -13,6 +13,7 @@ pub mod patience;
 pub mod poll;
 pub mod request;
 pub mod rest;
+mod rounds;
 pub mod run;
 pub mod service;
 pub mod timer;
