@@ -36,6 +36,8 @@ pub enum Cover {
 #[derive(Default)]
 struct Gate {
     permits: u32,
+    /// How many wait for one, not counting the lookout.
+    sleepers: u32,
     is_closed: bool,
 }
 
@@ -45,6 +47,7 @@ pub struct Idle {
     state: AtomicU64,
     gate: Mutex<Gate>,
     opened: Condvar,
+    opened_for_lookout: Condvar,
 }
 
 impl Idle {
@@ -88,9 +91,13 @@ impl Idle {
         true
     }
 
+    /// The lookout comes last: clearing its timer and setting another costs more than the wake-up.
     fn give_permit(&self) {
-        self.gate.lock().unwrap_or_else(PoisonError::into_inner).permits += 1;
-        self.opened.notify_one();
+        let mut gate = self.gate.lock().unwrap_or_else(PoisonError::into_inner);
+        gate.permits += 1;
+        let is_for_sleeper = gate.permits <= gate.sleepers;
+        drop(gate);
+        if is_for_sleeper { &self.opened } else { &self.opened_for_lookout }.notify_one();
     }
 
     /// Becomes the one worker that watches the queue, unless there is one.
@@ -131,11 +138,13 @@ impl Idle {
                 break;
             }
             if let Some(keep_watching) = &mut keep_watching {
-                gate =
-                    self.opened.wait_timeout(gate, WATCH).unwrap_or_else(PoisonError::into_inner).0;
+                let woken = self.opened_for_lookout.wait_timeout(gate, WATCH);
+                gate = woken.unwrap_or_else(PoisonError::into_inner).0;
                 wants_out = has_work() || !keep_watching();
             } else {
+                gate.sleepers += 1;
                 gate = self.opened.wait(gate).unwrap_or_else(PoisonError::into_inner);
+                gate.sleepers -= 1;
             }
         }
         drop(gate);
@@ -147,5 +156,6 @@ impl Idle {
     pub fn close(&self) {
         self.gate.lock().unwrap_or_else(PoisonError::into_inner).is_closed = true;
         self.opened.notify_all();
+        self.opened_for_lookout.notify_all();
     }
 }
