@@ -173,13 +173,27 @@ fn a_host_that_polls_the_backend_hears_of_every_request() {
 fn a_bell_wakes_a_dozing_loop_and_a_request_waits_for_it() {
     explore(3, || {
         let this = Loop::new();
-        assert!(this.receiver.doze(&this.inbox));
+        assert!(this.receiver.doze(&this.inbox, 3));
         let senders = [spawn(&this, |this| this.finish(0)), spawn(&this, |this| this.ring(1))];
         this.poller.wait(1);
         join(senders);
         let arrived = this.collect();
         assert_eq!(std::iter::from_fn(|| arrived.pop()).count(), 2);
         assert_eq!(this.receiver.wakes_owed(), 1);
+        this.close();
+    });
+}
+
+#[test]
+fn a_full_batch_wakes_a_dozing_loop() {
+    explore(3, || {
+        let this = Loop::new();
+        assert!(this.receiver.doze(&this.inbox, 2));
+        let sender = spawn(&this, |this| (0..2).for_each(|index| this.finish(index)));
+        this.poller.wait(1);
+        let arrived = this.collect();
+        assert_eq!(std::iter::from_fn(|| arrived.pop()).count(), 2);
+        join([sender]);
         this.close();
     });
 }

@@ -31,26 +31,29 @@ unsafe fn item<T: Holds<Chain>>(chain: *mut Chain) -> Option<Ref<T>> {
 pub struct Inbox<T> {
     newest: AtomicPtr<Chain>,
     wakes_made: AtomicU32,
+    /// How many more items a receiver that dozes would like. A lost update only delays it.
+    wanted: AtomicU32,
     items: std::marker::PhantomData<fn(T)>,
 }
 
 impl<T> Default for Inbox<T> {
     fn default() -> Self {
-        let (newest, wakes_made, items) = Default::default();
-        Self { newest, wakes_made, items }
+        let (newest, wakes_made, wanted, items) = Default::default();
+        Self { newest, wakes_made, wanted, items }
     }
 }
 
 impl<T: Holds<Chain>> Inbox<T> {
     /// Adds an object that is in no inbox or queue, and calls `wake` if the receiver sleeps.
-    /// One that only dozes is left alone unless the object `is_urgent`.
+    /// One that only dozes is left alone, unless the object `is_urgent` or completes its batch.
     pub fn post(&self, item: Ref<T>, is_urgent: bool, wake: impl FnOnce()) {
         let chain = item.part::<Chain>();
         // Guessing "empty" saves fetching the contended line twice.
         let mut word = ptr::null_mut::<Chain>();
         let must_wake = loop {
             let state = word.addr() & STATE;
-            let kept = if state & DOZING != 0 && !is_urgent { state } else { 0 };
+            let can_wait = state & DOZING != 0 && !is_urgent && self.count_down();
+            let kept = if can_wait { state } else { 0 };
             chain.0.store(without_state(word), Relaxed);
             let new = chain.as_ptr().map_addr(|address| address | kept);
             match self.newest.compare_exchange(word, new, AcqRel, Relaxed) {
@@ -62,6 +65,12 @@ impl<T: Holds<Chain>> Inbox<T> {
             wake();
             self.wakes_made.fetch_add(1, Release);
         }
+    }
+
+    fn count_down(&self) -> bool {
+        let wanted = self.wanted.load(Relaxed).saturating_sub(1);
+        self.wanted.store(wanted, Relaxed);
+        wanted > 0
     }
 
     /// Whether anything waits to be taken.
@@ -83,9 +92,11 @@ impl Receiver {
         self.enter(inbox, ASLEEP)
     }
 
-    /// The same for the next urgent item. The receiver must look for others in good time.
-    pub fn doze<T>(&self, inbox: &Inbox<T>) -> bool {
-        self.enter(inbox, ASLEEP | DOZING)
+    /// The same for the next urgent item, or for `batch` others. With a batch of more than one, the
+    /// receiver must look for itself in good time.
+    pub fn doze<T>(&self, inbox: &Inbox<T>, batch: u32) -> bool {
+        inbox.wanted.store(batch, Relaxed);
+        self.enter(inbox, if batch > 1 { ASLEEP | DOZING } else { ASLEEP })
     }
 
     fn enter<T>(&self, inbox: &Inbox<T>, state: usize) -> bool {

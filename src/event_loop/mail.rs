@@ -146,7 +146,7 @@ impl Mail {
 impl Loop {
     /// Hands over a note that is in no inbox. Any thread may call it. Once the note is delivered
     /// the loop may be closed, and that waits for this call. One that is not urgent may wait a
-    /// millisecond for others.
+    /// moment for others.
     #[inline]
     pub fn post(&self, note: Ref<Note>, is_urgent: bool) {
         let core = self.internal_fields;
@@ -210,11 +210,11 @@ impl Loop {
         self.core().mail.bells.get() > 0
     }
 
-    /// Runs `sleep` with senders told to end it; not at all if a note has come.
-    pub(super) fn asleep<T>(&self, dozes: bool, sleep: impl FnOnce() -> T) -> Option<T> {
+    /// Runs `sleep` with senders told to end it, for an urgent note or for `batch` others; not at
+    /// all if a note has come.
+    pub(super) fn asleep<T>(&self, batch: u32, sleep: impl FnOnce() -> T) -> Option<T> {
         let mail = &self.core().mail;
-        let enter = if dozes { Receiver::doze } else { Receiver::fall_asleep };
-        let result = enter(&mail.receiver, mail.inbox()).then(sleep);
+        let result = mail.receiver.doze(mail.inbox(), batch).then(sleep);
         self.enter_mail();
         result
     }

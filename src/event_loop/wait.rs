@@ -11,21 +11,27 @@ use std::{cell::Cell, ffi::c_int, time::Duration};
 const MOST_BATCHES: usize = 48;
 /// Milliseconds after which a turn ends even if its next timer is further off.
 const LONGEST_SLEEP: u64 = i32::MAX as u64;
-/// With so many short requests out, the loop sleeps until the pool runs dry, or for `DOZE`
-/// milliseconds in case one of them turns out to be long.
-const DOZING_JOBS: u32 = 4;
-const DOZE: u64 = 1;
+/// Milliseconds that a loop dozes for at most, in case a request turns out to be long. That is more
+/// than the kernel's usual tick, since an earlier timer is costly to set and to clear.
+const DOZE: u64 = 5;
+/// For so many sleeps after that has happened, each result wakes the loop.
+const WARINESS: u32 = 256;
 /// Milliseconds to pause for when the poller itself is broken and cannot be replaced yet.
 const PAUSE: u64 = 10;
 
-/// Makes sure that other threads are at work on a loop's requests.
-type Hurry = fn(has_spun: bool) -> Outlook;
+/// The threads that run a loop's requests. Each function is told how many of those are out.
+pub struct Crew {
+    /// Whether they have a use for the loop's own core.
+    pub is_crowded: fn(u32) -> bool,
+    /// Makes sure that they are at work, before each sleep.
+    pub hurry: fn(u32, has_spun: bool) -> Outlook,
+}
 
 /// What is expected of the requests that other threads have.
 #[derive(Default)]
 pub struct Outlook {
-    /// Whether each will be over sooner than a thread wakes.
-    pub are_short: bool,
+    /// How many results to sleep for.
+    pub batch: u32,
     /// Milliseconds after which they may need hurrying again.
     pub next_look: Option<u64>,
 }
@@ -39,9 +45,10 @@ pub(super) struct Waiting {
     pub blocked_signal: Cell<Option<c_int>>,
     /// Requests that other threads are to finish.
     jobs: Cell<u32>,
-    hurry_jobs: Cell<Option<Hurry>>,
+    crew: Cell<Option<&'static Crew>>,
     /// Whether one has come back since the last sleep.
     has_had_result: Cell<bool>,
+    wariness: Cell<u32>,
     vigil: Cell<Option<Vigil>>,
     /// The loop's time when it was last kept.
     last_vigil: Cell<u64>,
@@ -50,11 +57,10 @@ pub(super) struct Waiting {
 }
 
 impl Loop {
-    /// Notes a request that another thread will post back, and says how many there are now. `hurry`
-    /// is called before each sleep.
-    pub fn add_job(&self, hurry: Hurry) -> u32 {
+    /// Notes a request that another thread will post back, and says how many there are now.
+    pub fn add_job(&self, crew: &'static Crew) -> u32 {
         self.state.waiting.jobs.update(|count| count + 1);
-        self.state.waiting.hurry_jobs.set(Some(hurry));
+        self.state.waiting.crew.set(Some(crew));
         self.state.waiting.jobs.get()
     }
 
@@ -74,8 +80,14 @@ impl Loop {
         self.state.waiting.jobs.get() > 0
     }
 
-    fn may_be_woken(&self) -> bool {
-        self.has_jobs() || self.has_bells() || !self.core().descriptors.is_empty()
+    #[inline]
+    fn should_spin(&self) -> bool {
+        let (jobs, crew) = (self.state.waiting.jobs.get(), self.state.waiting.crew.get());
+        let may_pay = match crew {
+            Some(crew) if jobs > 0 => !(crew.is_crowded)(jobs),
+            _ => self.has_bells() || !self.core().descriptors.is_empty(),
+        };
+        may_pay && self.patience().should_spin()
     }
 
     fn patience(&self) -> &Patience {
@@ -147,7 +159,7 @@ impl Ref<Loop> {
     #[inline(always)]
     fn wait(self, timeout: Option<u64>) {
         let may_wait = timeout != Some(0) && !self.has_mail();
-        let spins = may_wait && self.may_be_woken() && self.patience().should_spin();
+        let spins = may_wait && self.should_spin();
         let has_found = (spins || !may_wait) && self.glance();
         if may_wait && !has_found {
             self.idle(timeout, spins);
@@ -178,14 +190,17 @@ impl Ref<Loop> {
 
     fn sleep(self, timeout: Option<u64>, patience: &Patience, has_spun: bool) {
         let waiting = &self.state.waiting;
-        let hurry = waiting.hurry_jobs.get().filter(|_| self.has_jobs());
-        let Outlook { are_short, next_look } =
-            hurry.map(|hurry| hurry(has_spun)).unwrap_or_default();
-        // Woken for each result, we would take the core from a worker that shares ours.
-        let dozes = waiting.has_had_result.take() && are_short && waiting.jobs.get() >= DOZING_JOBS;
-        let timeout = if dozes { Some(DOZE) } else { timeout.into_iter().chain(next_look).min() };
-        if self.asleep(dozes, || patience.sleep(|| self.fetch(timeout))).is_none() {
-            self.glance();
+        let hurry = |crew: &Crew| (crew.hurry)(waiting.jobs.get(), has_spun);
+        let outlook = waiting.crew.get().filter(|_| self.has_jobs()).map(hurry).unwrap_or_default();
+        let is_wary = waiting.wariness.replace(waiting.wariness.get().saturating_sub(1)) > 0;
+        let dozes = waiting.has_had_result.take() && outlook.batch > 1 && !is_wary;
+        let next_look = if dozes { Some(DOZE) } else { outlook.next_look };
+        let limit = timeout.into_iter().chain(next_look).min();
+        let batch = if dozes { outlook.batch } else { 1 };
+        match self.asleep(batch, || patience.sleep(|| self.fetch(limit))) {
+            None => _ = self.glance(),
+            Some(false) if dozes && limit == next_look => waiting.wariness.set(WARINESS),
+            Some(_) => {}
         }
     }
 

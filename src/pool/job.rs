@@ -10,7 +10,7 @@ use crate::event_loop::Loop;
 use crate::event_loop::mail::{Delivered, Note, Rank};
 use crate::event_loop::request::{Request, RequestType};
 use crate::event_loop::service::Service;
-use crate::event_loop::wait::Outlook;
+use crate::event_loop::wait::{Crew, Outlook};
 use crate::sys::clock;
 use std::cell::{Cell, RefCell};
 
@@ -53,7 +53,7 @@ impl Ref<Job> {
         let ticket = event_loop.service::<Tickets>()?.take(pool)?;
         self.ticket.set(Some(ticket));
         event_loop.add_request();
-        let company = event_loop.add_job(hurry);
+        let company = event_loop.add_job(&Crew { is_crowded, hurry });
         let stub = ticket.issue(kind as u8, clock::monotonic());
         pool.counters.submit(kind);
         pool.queue.push(Entry { job: Lent(self), ticket, stub, company });
@@ -124,16 +124,20 @@ impl Receives<Note, Delivered> for Job {
     }
 }
 
+fn is_crowded(requests: u32) -> bool {
+    POOL.get().is_some_and(|pool| pool.pace.is_crowded(requests))
+}
+
 /// A loop that is about to sleep has waited long enough for a busy worker. If it has spun, a free
 /// one that has not come has lost its core.
-fn hurry(has_spun: bool) -> Outlook {
+fn hurry(requests: u32, has_spun: bool) -> Outlook {
     let Some(pool) = POOL.get() else { return Outlook::default() };
     let has_work = pool.queue.has_work();
     if has_work {
         pool.notify(if has_spun { Cover::Waking } else { Cover::Free });
     }
     Outlook {
-        are_short: pool.are_requests_short(),
+        batch: pool.pace.batch(requests),
         next_look: has_work.then(|| pool.time_to_relief()).flatten(),
     }
 }

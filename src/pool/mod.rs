@@ -6,6 +6,7 @@
 pub mod exit;
 mod idle;
 pub mod job;
+mod pace;
 mod queue;
 mod relief;
 mod size;
@@ -59,8 +60,7 @@ struct Pool {
     tickets: Mutex<job::TicketStore>,
     threads: Mutex<Vector<Thread, System>>,
     thread_count: AtomicU32,
-    /// How many requests in a row have been short, up to a limit.
-    short_streak: AtomicU32,
+    pace: CachePadded<pace::Pace>,
     /// When the exit began; until then, the end of time.
     exit_time: AtomicU64,
     /// Set at exit, once requests that change nothing are no longer worth starting.
@@ -113,8 +113,8 @@ impl Pool {
 
     fn new() -> Result<Self> {
         headroom()?;
+        let size = size::Size::from_environment().complain_if_unclean();
         Ok(Self {
-            size: size::Size::from_environment().complain_if_unclean(),
             process: std::process::id(),
             birth_time: clock::monotonic(),
             queue: Default::default(),
@@ -125,10 +125,11 @@ impl Pool {
             tickets: Default::default(),
             threads: Default::default(),
             thread_count: AtomicU32::new(0),
-            short_streak: AtomicU32::new(0),
+            pace: pace::Pace::new(size.threads).into(),
             exit_time: AtomicU64::new(u64::MAX),
             is_hurried: AtomicBool::new(false),
             next_made: AtomicRef::none(),
+            size,
         })
     }
 }

@@ -12,10 +12,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub const STACK_SIZE: usize = 8 << 20;
 
-/// Nanoseconds. Behind requests shorter than this, queueing is quicker than waking a thread.
-const SHORT: u64 = 10_000;
-/// So many short requests in a row, and the next are expected to be short too.
-const STREAK: u32 = 64;
 /// How many requests one worker waits actively for before it lets another have the part. Programs
 /// may count on every worker getting work in the end, as it does with libuv.
 const SHIFT: u32 = 4096;
@@ -61,7 +57,7 @@ impl Ref<Pool> {
                 let has_more = self.queue.has_work();
                 let is_searching = searches < SHIFT && !has_more && self.idle.start_searching();
                 if finished {
-                    task.job.hand_back(!(has_more && self.are_requests_short()));
+                    task.job.hand_back(!has_more);
                 }
                 if is_searching {
                     searches += 1;
@@ -100,17 +96,8 @@ impl Ref<Pool> {
         }
         self.queue.release(task.kind);
         self.counters.finish(task.kind);
-
-        let before = self.short_streak.load(Relaxed);
-        let after = if clock::monotonic() - start < SHORT { STREAK.min(before + 1) } else { 0 };
-        if after != before {
-            self.short_streak.store(after, Relaxed);
-        }
+        self.pace.record(clock::monotonic() - start);
         is_wanted
-    }
-
-    pub(super) fn are_requests_short(self) -> bool {
-        self.short_streak.load(Relaxed) == STREAK
     }
 
     fn park(self) -> bool {
@@ -118,10 +105,11 @@ impl Ref<Pool> {
         let keep_watching = || {
             let started = self.counters.started(&Kind::ALL);
             if std::mem::replace(&mut seen, started) == started {
-                self.short_streak.store(0, Relaxed);
+                self.pace.record_pause();
             }
-            self.are_requests_short()
+            self.pace.are_requests_short()
         };
-        self.idle.park(|| self.queue.has_work(), self.are_requests_short().then_some(keep_watching))
+        self.idle
+            .park(|| self.queue.has_work(), self.pace.are_requests_short().then_some(keep_watching))
     }
 }
