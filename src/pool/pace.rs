@@ -12,7 +12,7 @@ const STREAK: u32 = 64;
 const SHORTEST: u32 = 200;
 const LONGEST: u32 = 400_000;
 /// Nanoseconds of work for which it pays to give a worker the loop's core.
-const WORTH_A_CORE: u64 = 40_000;
+const WORTH_A_CORE: u64 = 56_000;
 /// Nanoseconds that results may gather for, so that one wake-up serves them all.
 const GATHERING: u32 = 200_000;
 /// With fewer requests out, each result wakes the loop.
