@@ -162,6 +162,8 @@ const struct workload pool_workloads[] = {
     {"work-1", "Empty job, one at a time", computing, .count = 1, .target = 15, .flags = STEADY},
     {"work-256", "Empty jobs, 256 in flight", computing, .count = 256, .target = 2,
      .flags = STEADY},
+    {"work-short-64", "Jobs of 6,000 multiplications, 64 in flight", computing, .count = 64,
+     .size = 6000},
     {"work-medium-1", "Job of 30,000 multiplications, one at a time", computing, .count = 1,
      .size = 30000},
     {"work-heavy-1", "Job of 500,000 multiplications, one at a time", computing, .count = 1,

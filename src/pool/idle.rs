@@ -31,6 +31,8 @@ pub enum Cover {
     Free,
     /// Only one that has just been woken.
     Waking,
+    /// Only one that watches the queue. One that is waking may have a long request to go to.
+    Searching,
 }
 
 #[derive(Default)]
@@ -77,7 +79,7 @@ impl Idle {
     pub fn notify(&self, cover: Cover) -> bool {
         fence(SeqCst);
         let is_covered = |state| {
-            count(state, WAKING) > 0
+            (cover != Cover::Searching && count(state, WAKING) > 0)
                 || (cover != Cover::Waking && state & SEARCHING != 0)
                 || (cover == Cover::Busy && state & LOOKOUT != 0 && count(state, WORKING) > 0)
         };
@@ -86,7 +88,7 @@ impl Idle {
         };
         match self.state.fetch_update(SeqCst, SeqCst, wake) {
             Ok(_) => self.give_permit(),
-            Err(state) => return is_covered(state),
+            Err(state) => return is_covered(state) || count(state, WAKING) > 0,
         }
         true
     }

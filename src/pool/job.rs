@@ -57,7 +57,7 @@ impl Ref<Job> {
         let stub = ticket.issue(kind as u8, clock::monotonic());
         pool.counters.submit(kind);
         pool.queue.push(Entry { job: Lent(self), ticket, stub, company });
-        pool.notify(Cover::Busy);
+        pool.notify(if pool.pace.are_requests_long() { Cover::Searching } else { Cover::Busy });
         Ok(())
     }
 

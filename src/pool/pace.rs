@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Nanoseconds. Behind requests shorter than this, queueing is quicker than waking a thread.
 const SHORT: u64 = 10_000;
+/// Nanoseconds. Requests longer than this are each worth waking a thread for.
+const LONG: u32 = 15_000;
 /// So many short requests in a row, and the next are expected to be short too.
 const STREAK: u32 = 64;
 
@@ -58,6 +60,10 @@ impl Pace {
     /// Notes that no request has ended for a while.
     pub fn record_pause(&self) {
         self.short_streak.store(0, Relaxed);
+    }
+
+    pub fn are_requests_long(&self) -> bool {
+        self.typical.load(Relaxed) >= LONG
     }
 
     pub fn are_requests_short(&self) -> bool {

@@ -19,6 +19,7 @@ struct Pool {
     release: Option<[Event; 2]>,
     taken: Cell<usize>,
     searches: bool,
+    are_long: bool,
     /// For how many looks a parking worker offers to be the lookout.
     looks: Cell<u32>,
 }
@@ -34,7 +35,7 @@ impl Pool {
 
     fn submit(&self) {
         self.queued.fetch_add(1, Relaxed);
-        self.idle.notify(Cover::Busy);
+        self.idle.notify(if self.are_long { Cover::Searching } else { Cover::Busy });
     }
 
     fn add_worker(self: &Rc<Self>) -> JoinHandle<()> {
@@ -110,6 +111,11 @@ fn a_searcher_and_a_sleeper_miss_no_job() {
 #[test]
 fn a_job_behind_a_blocked_one_gets_the_other_worker() {
     two_jobs(2, 3, blocking);
+}
+
+#[test]
+fn long_jobs_that_each_wake_a_worker_are_all_taken() {
+    two_jobs(2, 2, || Pool { are_long: true, searches: true, ..blocking() });
 }
 
 #[test]
