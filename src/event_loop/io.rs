@@ -328,6 +328,8 @@ impl Ref<Loop> {
         queues.changed_due.append(&queues.changed);
         while let Some(watcher) = queues.changed_due.pop_front() {
             let Err(error) = self.apply(watcher) else { continue };
+            // The last turn may have left that to the poll.
+            self.update_time();
             called = true;
             let event = if error == Error::EPERM {
                 // A regular file is always ready, as it is for `poll`.

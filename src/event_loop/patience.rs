@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// Nanoseconds that a hand-over by sleeping costs on this machine, as last estimated.
 static SLEEP_COST: AtomicU32 = AtomicU32::new(MOST_SLEEP_COST);
-const MOST_SLEEP_COST: u32 = 36_000;
+const MOST_SLEEP_COST: u32 = 33_000;
 /// The sleeper's own processor time is about this fraction of the cost. The waker spends as much,
 /// and the rest is the delay between the two.
 const SLEEPERS_SHARE: u32 = 4;
@@ -64,6 +64,15 @@ pub fn spin_for(
     None
 }
 
+/// What a wait that ends early has saved.
+#[derive(Clone, Copy)]
+pub enum Saving {
+    /// A whole hand-over, since the other side is waiting for this one in turn.
+    HandOver,
+    /// Only the processor time of a sleep and a wake-up, which is about half of that.
+    ProcessorTime,
+}
+
 /// One account. Threads may share it, since a lost update only blurs the estimate.
 pub struct Patience {
     credit: AtomicU32,
@@ -108,6 +117,7 @@ impl Patience {
     #[inline]
     pub fn spin(
         &self,
+        saving: Saving,
         is_ready: impl Fn() -> bool,
         is_ready_otherwise: impl FnMut() -> bool,
     ) -> bool {
@@ -117,7 +127,11 @@ impl Patience {
         }
         let limit = limit();
         let spent = spin_for(limit, is_ready, is_ready_otherwise);
-        let earned = spent.map_or(0, |_| SLEEP_COST.load(Relaxed));
+        let earned = match (spent, saving) {
+            (None, _) => 0,
+            (_, Saving::HandOver) => SLEEP_COST.load(Relaxed),
+            (_, Saving::ProcessorTime) => SLEEP_COST.load(Relaxed) / 2,
+        };
         let credit = (self.credit.load(Relaxed) + earned).saturating_sub(spent.unwrap_or(limit));
         if credit >= MOST_FAILURES * limit {
             self.back_off.store(0, Relaxed);

@@ -55,6 +55,7 @@ impl Ref<Loop> {
         alive
     }
 
+    #[inline(always)]
     fn turn(self, mode: RunMode, phases: Phases) {
         // A single turn that has had work to do returns without sleeping.
         let may_sleep = match mode {
@@ -114,12 +115,11 @@ impl Loop {
         self.stop_flag.get() != 0
     }
 
-    /// Whether anyone could read the time between this turn's end and the next poll, which sets it.
+    /// Whether a phase could read the time between this turn's end and the next poll, which sets it.
     #[inline]
     fn is_time_read_before_poll(&self) -> bool {
         !(self.core().timers.is_empty() && self.state.prepare.is_empty())
             || self.is_busy()
-            || self.state.io.has_changes()
             || self.has_unfinished_batch()
     }
 

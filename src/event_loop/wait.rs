@@ -1,7 +1,7 @@
 //! The poll phase: wait until something happens, then pass it on.
 
 use super::Loop;
-use super::patience::Patience;
+use super::patience::{Patience, Saving};
 use crate::base::Ref;
 use crate::sys::{poller::Found, thread};
 use crate::trace;
@@ -172,7 +172,8 @@ impl Ref<Loop> {
     #[inline(never)]
     fn idle(self, timeout: Option<u64>, spins: bool) {
         let patience = self.patience();
-        let spin = || patience.spin(|| self.has_new_mail(), || self.glance());
+        let saving = if self.has_jobs() { Saving::HandOver } else { Saving::ProcessorTime };
+        let spin = || patience.spin(saving, || self.has_new_mail(), || self.glance());
         self.state.metrics.while_idle(|| {
             trace::sleep(|| {
                 if !(spins && spin()) {

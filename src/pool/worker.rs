@@ -5,7 +5,7 @@ use super::job::Step;
 use super::queue::{Taker, Task};
 use super::{Kind, POOL, Pool, lock};
 use crate::base::{Ref, Result};
-use crate::event_loop::patience;
+use crate::event_loop::patience::{self, Saving};
 use crate::sys::clock;
 use crate::sys::thread::{self, Thread};
 use std::sync::atomic::Ordering::Relaxed;
@@ -82,7 +82,9 @@ impl Ref<Pool> {
         if company >= CROWD {
             patience::spin_for(company.min(MOST_COMPANY) * PAUSE_EACH, || false, || false);
         }
-        self.patience.spin(|| self.queue.has_work(), || false);
+        // A loop with other results to handle is not held up by a worker that must wake first.
+        let saving = if company > 1 { Saving::ProcessorTime } else { Saving::HandOver };
+        self.patience.spin(saving, || self.queue.has_work(), || false);
     }
 
     /// Runs a request, unless the process is exiting and can do without it.

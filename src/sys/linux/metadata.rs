@@ -107,7 +107,7 @@ impl Stat {
 }
 
 /// Reads a file's metadata.
-#[inline]
+#[inline(always)]
 pub fn stat(target: Target) -> Result<Stat> {
     let (start, path, flags) = match target {
         Target::Path(path) => (libc::AT_FDCWD, path, 0),
