@@ -1,5 +1,6 @@
 /* Sockets that count as writable and take nothing. The data must wait, and the loop must sleep. */
 #include "net.h"
+#include <sys/epoll.h>
 
 static uv_pipe_t pipe_end;
 static uv_udp_t udp;
@@ -85,6 +86,23 @@ static void send_waits_calmly_for_a_full_local_receiver(void) {
   expect_datagram(peer, "late");
   end_case();
 }
+/* A host's epoll would lose the backend descriptor if a rest were to replace the set behind it. */
+static void embedding_host_hears_the_loop_after_a_rest(void) {
+  int peer = socket_at(V4, SOCK_DGRAM), host = epoll_create1(EPOLL_CLOEXEC);
+  struct sockaddr* own = bind_udp(&udp, V4, 0);
+  OK(epoll_ctl(host, EPOLL_CTL_ADD, uv_backend_fd(L), &(struct epoll_event) {.events = EPOLLIN}));
+  starved = fd_of(&udp);
+  OK(send_word(&udp, "one", name_of(peer)));
+  RUN_UNTIL(refusals > 70);
+  starved = -1;
+  expect_events("send");
+  OK(receive_noted(&udp));
+  uv_run(L, UV_RUN_NOWAIT);
+  post(peer, "two", own);
+  CHECK(ready(host, POLLIN, 3000));
+  expect_events("recv:two");
+  end_case();
+}
 
 static const struct test_case cases[] = {
   CASE(write_waits_calmly_for_buffers),
@@ -92,5 +110,6 @@ static const struct test_case cases[] = {
   CASE(close_ends_a_resting_write),
   CASE(send_waits_calmly_for_buffers),
   CASE(send_waits_calmly_for_a_full_local_receiver),
+  CASE(embedding_host_hears_the_loop_after_a_rest),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

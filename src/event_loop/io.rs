@@ -353,12 +353,14 @@ impl Ref<Loop> {
     #[inline(always)]
     pub(super) fn dispatch(self, token: u64, ready: Interest) -> bool {
         let (table, fd) = (&self.core().descriptors, Descriptor(token as i32));
-        let is_current = |slot: &mut Slot| {
+        let find_watcher = |slot: &mut Slot| {
+            // The kernel may still have the old token of one that stopped before it could be told.
+            let is_current = slot.generation == (token >> 32) as u32;
             slot.watcher
-                .filter(|_| slot.generation == (token >> 32) as u32)
+                .filter(|watcher| is_current || !watcher.wants(Interest::all()))
                 .zip(Some(slot.registered))
         };
-        let Some((watcher, registered)) = table.with(fd, is_current).flatten() else {
+        let Some((watcher, registered)) = table.with(fd, find_watcher).flatten() else {
             table.haunted.update(|haunted| haunted || !table.retired_token.get());
             return false;
         };
