@@ -2,6 +2,9 @@
  * arrive once, whole and in order, and get a result of its own. */
 #include "net_namespace.h"
 #include "sandbox.h"
+#include <netinet/icmp6.h>
+#include <netinet/ip6.h>
+#include <netinet/udp.h>
 
 static uv_udp_t udp;
 static int receivers[2];
@@ -260,6 +263,33 @@ static void batches_go_one_by_one_where_the_calls_are_refused(void) {
   }
   end_case();
 }
+/* Answers as a firewall does. The socket then gives EACCES to one call, as a filter does to all. */
+static void prohibit(const struct sockaddr* own, const struct sockaddr* peer) {
+  struct { struct icmp6_hdr report; struct ip6_hdr packet; struct udphdr datagram; } answer = {
+    {.icmp6_type = ICMP6_DST_UNREACH, .icmp6_code = ICMP6_DST_UNREACH_ADMIN},
+    {.ip6_nxt = IPPROTO_UDP, .ip6_src = in6addr_loopback, .ip6_dst = in6addr_loopback},
+    {.source = htons(port_of(own)), .dest = htons(port_of(peer))}};
+  int raw = socket(AF_INET6, SOCK_RAW, IPPROTO_ICMPV6);
+  if (raw < 0) SKIP("no raw sockets here");
+  EQ(sendto(raw, &answer, sizeof answer, 0, ip(V6, 0), size_of(own)), sizeof answer);
+  CHECK(ready(fd_of(&udp), POLLERR, 3000));
+  OK(close(raw));
+}
+static void a_prohibited_peer_is_not_taken_for_a_refused_call(void) {
+  enter_private_network();
+  int peer = socket_at(V6, SOCK_DGRAM);
+  struct sockaddr* own = bind_udp(&udp, V6, UV_UDP_RECVMMSG);
+  OK(uv_udp_connect(&udp, name_of(peer)));
+  prohibit(own, name_of(peer));
+  OK(receive_noted(&udp));
+  expect_events("recv:EACCES");
+
+  prohibit(own, name_of(peer));
+  uv_buf_t word = text("a"), *buffers[] = {&word, &word};
+  EQ(uv_udp_try_send2(&udp, 2, buffers, (unsigned[]) {1, 1}, (struct sockaddr*[2]) {NULL}, 0),
+     UV_EACCES);
+  end_case();
+}
 
 static const struct test_case cases[] = {
   CASE(equal_runs),
@@ -277,5 +307,6 @@ static const struct test_case cases[] = {
   CASE(try_send2_stops_at_a_failure),
   CASE(try_send2_counts_a_long_batch_truly),
   CASE(batches_go_one_by_one_where_the_calls_are_refused),
+  CASE(a_prohibited_peer_is_not_taken_for_a_refused_call),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }

@@ -4,8 +4,8 @@ use crate::base::buffer::{self, Buffer, MAX_TRANSFER};
 use crate::base::{Error, Result};
 use crate::sys::address::{Address, Family};
 use crate::sys::descriptor::Descriptor;
-use crate::sys::retry;
 use crate::sys::socket::{Control, NO_WAIT, SocketOption, message};
+use crate::sys::{check, retry};
 use arrayvec::ArrayVec;
 use std::{ffi::c_int, ops::Range, ptr, slice};
 
@@ -32,6 +32,13 @@ fn header(buffers: &[Buffer], target: Option<&Address>) -> libc::msghdr {
 /// A full queue further down is waited for as a full socket is.
 fn full_queue_is_busy(error: Error) -> Error {
     if error == Error::ENOBUFS { Error::EAGAIN } else { error }
+}
+
+/// Whether a call failed because it is filtered out. A socket also gives `EACCES`, and only once,
+/// after a firewall has turned a datagram down. So `on_no_socket` makes the call again, to tell.
+fn is_filtered(error: Error, on_no_socket: impl FnOnce(c_int) -> c_int) -> bool {
+    error.may_be_filtered()
+        && (error != Error::EACCES || check(on_no_socket(Descriptor::NONE.0)) == Err(error))
 }
 
 /// Sends one datagram.
@@ -130,9 +137,9 @@ impl Batch {
             headers.push(libc::mmsghdr { msg_hdr, msg_len: 0 });
         }
         // SAFETY: all that the headers point at outlives the call.
-        let result = retry(|| unsafe {
-            libc::sendmmsg(self.fd.0, headers.as_mut_ptr(), headers.len() as u32, 0)
-        });
+        let mut call =
+            |fd| unsafe { libc::sendmmsg(fd, headers.as_mut_ptr(), headers.len() as u32, 0) };
+        let result = retry(|| call(self.fd.0));
         let is_segmented = self.runs.first().is_some_and(|run| run.datagrams > 1);
         let result = match result {
             Ok(runs) => Ok(self.runs.iter().take(runs as usize).map(|run| run.datagrams).sum()),
@@ -150,7 +157,7 @@ impl Batch {
                 Ok(0)
             }
             // If it was the datagram that was refused, sending it alone says so too.
-            Err(error) if error.may_be_filtered() => {
+            Err(error) if is_filtered(error, call) => {
                 self.is_refused = true;
                 Ok(0)
             }
@@ -201,10 +208,11 @@ pub fn receive_many(
         headers.push(libc::mmsghdr { msg_hdr, msg_len: 0 });
     }
     // SAFETY: all that the headers point at outlives the call.
-    let filled = retry(|| unsafe {
-        libc::recvmmsg(fd.0, headers.as_mut_ptr(), count as u32, NO_WAIT, ptr::null_mut())
-    });
-    if filled.is_err_and(Error::may_be_filtered) {
+    let mut call = |fd| unsafe {
+        libc::recvmmsg(fd, headers.as_mut_ptr(), count as u32, NO_WAIT, ptr::null_mut())
+    };
+    let filled = retry(|| call(fd.0));
+    if filled.is_err_and(|error| is_filtered(error, call)) {
         return receive(fd, buffer.slice(0, MAX_SIZE)).map(|datagram| received.push(datagram));
     }
     let filled = filled?;
