@@ -192,10 +192,20 @@ SCENARIO(sigchld_taken_over_in_a_loop_that_never_sleeps) {
   while (child.exits == 0) uv_run(L, UV_RUN_NOWAIT);
   EQ(child.status, 3);
 }
-SCENARIO(sigchld_blocked_loses_no_status) {
+static void block_sigchld(void) {
   sigset_t set;
   OK(sigemptyset(&set) || sigaddset(&set, SIGCHLD) || sigprocmask(SIG_BLOCK, &set, NULL));
+}
+SCENARIO(sigchld_blocked_loses_no_status) {
+  block_sigchld();
   spawn_dawdler();
+  expect_end(&child, 3, 0);
+}
+SCENARIO(sigchld_blocked_bounds_the_sleep_of_an_embedding_host) {
+  run_for(1);
+  block_sigchld();
+  spawn_dawdler();
+  LE(0, uv_backend_timeout(L));
   expect_end(&child, 3, 0);
 }
 SCENARIO(running_child_sets_no_timeout) {
@@ -351,6 +361,7 @@ static const struct test_case cases[] = {
   CASE(sigchld_taken_over_after_the_spawn_loses_no_status),
   CASE(sigchld_taken_over_in_a_loop_that_never_sleeps),
   CASE(sigchld_blocked_loses_no_status),
+  CASE(sigchld_blocked_bounds_the_sleep_of_an_embedding_host),
   CASE(running_child_sets_no_timeout),
   CASE(sigchld_listener_of_the_program_does_not_disturb_reaping),
   CASE(killing_after_any_failed_spawn_gives_esrch),

@@ -115,6 +115,8 @@ impl Children {
         process.handle.set_active(true);
         children.is_blocked.set(signal::is_blocked(signal::CHILD));
         process.handle.r#loop.set_vigil(Some(Self::check_signal));
+        // A host may sleep on the backend descriptor before the loop next runs.
+        Self::check_signal(process.handle.r#loop);
         Ok(())
     }
 
