@@ -430,6 +430,17 @@ static void streams_made_blocking_do_not_stall_the_loop(void) {
   read_while_blocking(&pipe_end, fds[1]);
   end_case();
 }
+static void make_pipe_blocking(void) { make_blocking(&pipe_end); }
+static void pipe_made_blocking_between_two_reads_does_not_stall_the_loop(void) {
+  OK(pipe(fds) || uv_pipe_init(L, &pipe_end, 0) || uv_pipe_open(&pipe_end, fds[0]));
+  loan.size = 4;
+  OK(read_noted(&pipe_end));
+  put(fds[1], "fullmorelast");
+  inside("read:last", make_pipe_blocking);
+  expect_events("read:full read:more read:last");
+  expect_silence();
+  end_case();
+}
 static void udp_sockets_made_blocking_do_not_stall_the_loop(void) {
   loan.size = 2 << 16;
   for (int is_batched = 0; is_batched <= 1; is_batched++) {
@@ -482,6 +493,7 @@ static const struct test_case cases[] = {
   CASE(a_stream_works_again_once_memory_is_back),
   CASE(no_memory_to_watch_a_connect_is_told_to_the_reader_too),
   CASE(streams_made_blocking_do_not_stall_the_loop),
+  CASE(pipe_made_blocking_between_two_reads_does_not_stall_the_loop),
   CASE(udp_sockets_made_blocking_do_not_stall_the_loop),
   CASE(listener_made_blocking_does_not_stall_at_the_descriptor_limit),
 };

@@ -125,7 +125,7 @@ impl Ref<Stream> {
             // Only the first read is known not to wait, and whoever shares the open file can make
             // it blocking. A socket is told not to wait with each call.
             let read_file = |fd: Descriptor| match earlier_reads {
-                1 if fd.is_blocking() => Err(Error::EAGAIN),
+                1.. if fd.is_blocking() => Err(Error::EAGAIN),
                 _ => fd.read(buffer),
             };
             let result = if is_ipc {
