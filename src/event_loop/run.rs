@@ -74,16 +74,15 @@ impl Ref<Loop> {
         self.phase(phases, &"check", || false, |this| this.state.check.run());
         self.phase(phases, &"close", || self.state.closing.is_waiting(), Self::run_closing);
         if !self.state.is_closed.get() {
-            self.phase(
-                phases,
-                &"timers",
-                || false,
-                |this| {
-                    if mode != RunMode::Default || this.is_time_read_before_poll() {
-                        this.run_timers();
-                    }
-                },
-            );
+            self.phase(phases, &"timers", || false, |this| this.end_turn(mode));
+        }
+    }
+
+    /// Runs the timers, and so reads the clock, unless nobody could tell.
+    #[inline(always)]
+    fn end_turn(self, mode: RunMode) {
+        if mode != RunMode::Default || self.is_time_read_before_poll() {
+            self.run_timers();
         }
     }
 
