@@ -68,8 +68,6 @@ pub struct Log {
     paid_at: u64,
     /// Whether a thread of our own keeps the file current.
     pub has_writer: bool,
-    /// The last such thread, which may have ended.
-    pub writer: Option<Thread>,
 }
 
 impl Log {
@@ -83,7 +81,6 @@ impl Log {
             last_time: 0,
             paid_at: 0,
             has_writer: false,
-            writer: None,
         }
     }
 

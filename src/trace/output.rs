@@ -4,7 +4,7 @@
 //! tail, and ends with a new one.
 
 use super::json::Json;
-use super::settings::describe;
+use super::settings::{INTERRUPTED, describe};
 use crate::base::{Error, Result};
 use crate::sys::descriptor::{Descriptor, OwnedDescriptor};
 use crate::sys::file::{self, Target, flags};
@@ -20,6 +20,8 @@ const BATCH: u64 = 512 << 10;
 const TAIL_SIZE: u64 = 128;
 /// Far from the numbers that a program gets first, yet within the table that a process starts with.
 const LOWEST_DESCRIPTOR: c_int = 63;
+/// For one write, since another thread may close the descriptor just after it was checked.
+const MOST_ATTEMPTS: u32 = 4;
 
 pub struct Output {
     path: Json,
@@ -83,7 +85,6 @@ impl Output {
     /// Writes `text` and clears it. Its first `lasting` bytes stay, and the rest only until the
     /// next write. After an error, nothing but [`Self::close`] may follow.
     pub fn append(&mut self, text: &mut Json, lasting: usize) -> Result {
-        self.regain()?;
         text.raw(b"\n],\"end\":\"running\"}\n");
         let least = self.size.max(self.position + lasting as u64 + TAIL_SIZE);
         for _ in self.position + text.len() as u64..least {
@@ -94,15 +95,27 @@ impl Output {
         if size > size_limit() {
             return Err(Error::EFBIG);
         }
-        if let Err(error) = self.descriptor.write_all_at(bytes, Some(self.position.cast_signed())) {
-            // Some of it may have been written.
-            self.size = metadata::stat(Target::Open(self.descriptor))?.st_size;
-            return Err(error);
+        let mut result = self.write(bytes);
+        for _ in 1..MOST_ATTEMPTS {
+            if let Err(Error::EBADF | Error::STALE) = result {
+                result = self.write(bytes);
+            }
         }
+        result?;
         self.size = size;
         self.position += lasting as u64;
         text.clear();
         Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result {
+        self.regain()?;
+        let result = self.descriptor.write_all_at(bytes, Some(self.position.cast_signed()));
+        if result.is_err_and(|error| error != Error::EBADF) {
+            // Some of it may have been written.
+            self.size = metadata::stat(Target::Open(self.descriptor))?.st_size;
+        }
+        result
     }
 
     /// Writes the last tail, which says whether an error cut the trace short. It is made in
@@ -116,6 +129,7 @@ impl Output {
         match result {
             Ok(()) => tail.raw(b"exit"),
             Err(Error::EFBIG) => tail.raw(b"cut: the size limit was reached"),
+            Err(INTERRUPTED) => tail.raw(b"cut: a signal handler did not return"),
             Err(error) => describe(error, tail.raw(b"cut: ")),
         };
         let size = self.position + tail.raw(b"\"}\n").len() as u64;

@@ -3,23 +3,29 @@
 //! Hooks add to the log, under a lock that is held for nanoseconds. The log is written out by
 //! whoever needs that: the hook's own thread while the process is quiet, and a writer thread while
 //! it is busy. If there can be no writer, or it falls behind, the hooks' threads write again.
+//!
+//! A signal handler may call `exit`, and so never return to a lock that its thread holds. Writing is
+//! done with signals blocked, and may be waited for however long it takes. A hook cannot afford
+//! that, so nothing waits for the log for ever.
 
 use super::log::{Log, Step};
 use super::names::Found;
 use super::recorder::Recorder;
-use super::settings::Settings;
+use super::settings::{INTERRUPTED, Settings};
 use super::span::MILLISECOND;
 use crate::base::{AtomicRef, Error, Ref, Result, memory};
 use crate::sys::thread::{self, Thread};
 use crate::sys::{keeping_errno, signal};
-use crossbeam_utils::CachePadded;
+use crossbeam_utils::{Backoff, CachePadded};
 use std::mem;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-/// Milliseconds that exit waits for a lock, which a signal handler that exits may never get.
-const EXIT_PATIENCE: u32 = 1000;
+/// A wait for the log sleeps so many times, each a microsecond longer: over a second in all. It
+/// goes by no clock, since the whole process may be stopped.
+const MOST_NAPS: u64 = 1500;
 /// Milliseconds between the writer's writes.
 const PERIOD: u32 = 5;
 /// The writer ends after so many periods in a row with no entry.
@@ -37,6 +43,10 @@ struct Session {
     recorder: Mutex<Option<Recorder>>,
     /// On cache lines of its own, which the writer seldom touches.
     log: CachePadded<Mutex<Log>>,
+    /// The last thread of our own, which may have ended.
+    writer: Mutex<Option<Thread>>,
+    /// Whether a thread has given up waiting for the log.
+    is_stuck: AtomicBool,
 }
 
 #[inline(always)]
@@ -68,13 +78,15 @@ pub fn finish() {
     IS_ON.store(false, Relaxed);
     let Some(session) = SESSION.get().filter(|session| session.is_ours()) else { return };
     keeping_errno(|| {
-        thread::uncancellable(|| {
-            drop(lock_unless_stuck(&session.log)?);
-            let mut recorder = lock_unless_stuck(&session.recorder)?;
-            let result = recorder.as_mut().map_or(Ok(()), |it| it.replay(lock(&session.log)));
-            stop(&mut recorder, result);
+        undisturbed(|| {
+            let mut recorder = lock(&session.recorder);
+            let result = recorder.as_mut().map_or(Ok(()), |it| it.replay(session.log()?));
+            stop(
+                &mut recorder,
+                if session.is_stuck.load(Relaxed) { Err(INTERRUPTED) } else { result },
+            );
             drop(recorder);
-            let writer = lock(&session.log).writer.take();
+            let writer = lock(&session.writer).take();
             // It fails if the writer was the last thread, and so is the one that exits.
             writer?.join().ok()
         })
@@ -86,7 +98,7 @@ pub fn finish() {
 pub fn note(describe: impl FnOnce(&mut Log) -> Option<Step>) -> Option<NonZeroU64> {
     keeping_errno(|| {
         let session = Session::current()?;
-        let mut log = lock(&session.log);
+        let mut log = session.log().ok()?;
         let step = describe(&mut log)?;
         let ticket = log.push(step);
         if log.is_due(step) {
@@ -108,12 +120,14 @@ pub fn has_begun() -> bool {
 pub fn introduce(kind: &'static str, address: usize) {
     keeping_errno(|| {
         let Some(session) = Session::current() else { return };
-        let Err(address) = lock(&session.log).names.find(kind, address) else { return };
+        let Ok(Err(address)) = session.log().map(|log| log.names.find(kind, address)) else {
+            return;
+        };
         // The loader is asked with our locks free, since a thread that has its lock may want them.
         let found = Found::look_up(address);
         session.record(&mut |recorder| {
             recorder.add_module(&found)?;
-            lock(&session.log).names.insert(kind, address, &found.name)
+            session.log()?.names.insert(kind, address, &found.name)
         });
     });
 }
@@ -126,8 +140,13 @@ impl Session {
 
     #[cold]
     fn make() -> Option<Ref<Self>> {
-        let log = Mutex::new(Log::new()).into();
-        let session = Self { process: std::process::id(), recorder: Mutex::new(None), log };
+        let session = Self {
+            process: std::process::id(),
+            recorder: Mutex::new(None),
+            log: Mutex::new(Log::new()).into(),
+            writer: Mutex::new(None),
+            is_stuck: false.into(),
+        };
         let session = memory::leak(session).inspect_err(|&error| give_up(error)).ok()?;
         Some(SESSION.get_or_set(session.into()))
     }
@@ -137,13 +156,37 @@ impl Session {
         self.process == std::process::id()
     }
 
+    /// Locks the log, or else switches the trace off.
+    #[inline(always)]
+    fn log(&self) -> Result<MutexGuard<'_, Log>> {
+        self.log.try_lock().ok().or_else(|| self.wait_for_log()).ok_or_else(|| {
+            self.is_stuck.store(true, Relaxed);
+            IS_ON.store(false, Relaxed);
+            INTERRUPTED
+        })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn wait_for_log(&self) -> Option<MutexGuard<'_, Log>> {
+        (1..=MOST_NAPS).take_while(|_| !self.is_stuck.load(Relaxed)).find_map(|nap| {
+            let backoff = Backoff::new();
+            (0..10).find_map(|_| self.log.try_lock().inspect_err(|_| backoff.spin()).ok()).or_else(
+                || {
+                    thread::uncancellable(|| std::thread::sleep(Duration::from_micros(nap)));
+                    None
+                },
+            )
+        })
+    }
+
     /// Runs `work` once there is a file, and ends the trace if it fails.
     #[inline(never)]
     fn record(&self, work: &mut dyn FnMut(&mut Recorder) -> Result) {
         if !self.is_ours() {
             return IS_ON.store(false, Relaxed);
         }
-        thread::uncancellable(|| {
+        undisturbed(|| {
             let mut recorder = lock(&self.recorder);
             if let (None, true, Some(settings)) = (&*recorder, is_on(), SETTINGS.get()) {
                 *recorder = Recorder::new(&settings).map_err(give_up).ok();
@@ -157,33 +200,30 @@ impl Session {
     /// Brings the file up to date, and starts a writer if the process has become busy.
     fn write(&self) {
         self.record(&mut |recorder| {
-            let mut log = lock(&self.log);
+            let mut log = self.log()?;
             let is_busy = log.has_writer || !log.can_afford();
             let needs_writer = is_busy && !mem::replace(&mut log.has_writer, true);
             recorder.replay(log)?;
             // If the next write has to wait, a span that is about to end must not show as running.
             recorder.write(if is_busy { u64::from(PERIOD) * MILLISECOND } else { 0 })?;
-            if needs_writer {
-                self.start_writer();
-            }
-            Ok(())
+            if needs_writer { self.start_writer() } else { Ok(()) }
         });
     }
 
-    fn start_writer(&self) {
-        let mask = signal::block_every();
-        let writer = Thread::spawn(None, keep_writing, 0).ok();
-        mask.restore();
-        let mut log = lock(&self.log);
-        log.has_writer &= writer.is_some();
-        let _ = mem::replace(&mut log.writer, writer).map(Thread::detach);
+    /// It keeps this thread's mask, in which all signals are blocked.
+    fn start_writer(&self) -> Result {
+        match Thread::spawn(None, keep_writing, 0) {
+            Ok(writer) => _ = lock(&self.writer).replace(writer).map(Thread::detach),
+            Err(_) => self.log()?.has_writer = false,
+        }
+        Ok(())
     }
 
     #[cold]
     #[inline(never)]
     fn write_in_line(&self, ticket: u64) {
         self.write();
-        let mut log = lock(&self.log);
+        let Ok(mut log) = self.log() else { return };
         log.tick();
         log.push(Step::Resume { ticket });
     }
@@ -196,7 +236,8 @@ extern "C-unwind" fn keep_writing(_: usize) {
     let mut empty_periods = 0;
     while is_on() {
         thread::sleep(PERIOD);
-        let mut log = lock(&session.log);
+        // This holds nobody up, so it may as well outwait a slow signal handler.
+        let Some(mut log) = session.wait_for_log() else { continue };
         empty_periods = if log.is_empty() { empty_periods + 1 } else { 0 };
         if empty_periods == MOST_EMPTY_PERIODS {
             log.has_writer = false;
@@ -210,29 +251,45 @@ extern "C-unwind" fn keep_writing(_: usize) {
 #[cold]
 fn stop(recorder: &mut Option<Recorder>, result: Result) {
     IS_ON.store(false, Relaxed);
-    let (Some(recorder), Some(settings)) = (recorder.take(), SETTINGS.get()) else { return };
+    let Some(recorder) = recorder.take() else { return };
     match recorder.finish(result) {
-        // The size limit is no fault, and the file tells of it.
-        Ok(()) | Err(Error::EFBIG) => {}
-        Err(error) => settings.complain(error),
+        // These are no fault, and the file tells of them.
+        Ok(()) | Err(Error::EFBIG | INTERRUPTED) => {}
+        Err(error) => complain(error),
     }
 }
 
 /// Says why there can be no file.
 #[cold]
 fn give_up(error: Error) {
-    if let (true, Some(settings)) = (IS_ON.swap(false, Relaxed), SETTINGS.get()) {
-        thread::uncancellable(|| settings.complain(error));
+    if IS_ON.swap(false, Relaxed) {
+        undisturbed(|| complain(error));
+        // Forked children would only say the same.
+        SETTINGS.set(None);
     }
-    // Forked children would only say the same.
-    SETTINGS.set(None);
 }
 
-#[inline(always)]
+/// Called with signals blocked. The message may raise `SIGPIPE` or `SIGXFSZ`, so it is left to a
+/// thread that takes those with it when it ends.
+fn complain(error: Error) {
+    extern "C-unwind" fn say(errno: usize) {
+        SETTINGS.get().inspect(|settings| settings.complain(Error::from_errno(errno as i32)));
+    }
+    let errno = error.code().unsigned_abs() as usize;
+    match Thread::spawn(None, say, errno) {
+        Ok(thread) => _ = thread.join(),
+        Err(_) => say(errno),
+    }
+}
+
+/// Runs `body` with signals and `pthread_cancel` put off.
+fn undisturbed<T>(body: impl FnOnce() -> T) -> T {
+    let mask = signal::block_every();
+    let result = thread::uncancellable(body);
+    mask.restore();
+    result
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn lock_unless_stuck<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
-    (0..EXIT_PATIENCE).find_map(|_| mutex.try_lock().inspect_err(|_| thread::sleep(1)).ok())
 }

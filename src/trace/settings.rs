@@ -6,6 +6,9 @@ use crate::sys::descriptor::Descriptor;
 use crate::sys::file::{self, Target};
 use crate::sys::{environment, identity, metadata};
 
+/// Why a trace ends when a thread is kept from finishing an entry. No call on the file gives this.
+pub const INTERRUPTED: Error = Error::EALREADY;
+
 pub struct Settings {
     /// An absolute path, unless `problem` says why not.
     folder: Json,

@@ -10,7 +10,8 @@ use document::Document;
 use std::ffi::OsStr;
 use std::os::unix::{ffi::OsStrExt, process::ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::{fs, process::Command, sync::LazyLock, thread, time::Duration};
+use std::process::{Command, Stdio};
+use std::{fs, io, sync::LazyLock, thread, time::Duration};
 use tempfile::TempDir;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -209,6 +210,22 @@ fn exit_completes_the_file_while_threads_run_and_block() {
 }
 
 #[test]
+fn a_signal_handler_may_exit_in_the_middle_of_tracing() {
+    let trace = Run::new("exit_in_write").trace();
+    assert!(trace.one("timers > timer on_write").arguments.is_null());
+    assert!(trace.one("work > work until_exit").arguments.is_null());
+
+    let mut run = Run::new("exit_in_entry");
+    assert_eq!(run.complaints(), "");
+    assert_eq!(run.documents::<1>()[0].end, "cut: a signal handler did not return");
+}
+
+#[test]
+fn exit_waits_for_a_slow_write() {
+    Run::new("slow_disk_at_exit").expect_every_turn::<1>();
+}
+
+#[test]
 fn a_killed_process_shows_the_callback_that_it_was_in() {
     let mut run = Run::new("killed");
     assert_eq!(run.command.status().unwrap().signal(), Some(libc::SIGKILL));
@@ -301,7 +318,7 @@ fn exec_starts_a_second_file() {
 
 #[test]
 fn the_programs_descriptors_are_left_alone() {
-    for case in ["reused_descriptors", "no_spare_descriptor"] {
+    for case in ["reused_descriptors", "closed_after_check", "no_spare_descriptor"] {
         assert_eq!(Run::new(case).trace().all("idle > idle on_idle").len(), 2001);
     }
     assert_eq!(Run::new("reused_standard_error").with("RUV_TRACE", "/dev/null/a").complaints(), "");
@@ -314,6 +331,17 @@ fn a_folder_that_cannot_be_written_gets_one_message() {
             Run::new(case).with("RUV_TRACE", "/dev/null/a/b").complaints(),
             "ruv: RUV_TRACE: cannot write a trace in /dev/null/a/b: not a directory\n"
         );
+    }
+}
+
+#[test]
+fn a_message_that_cannot_be_written_raises_no_signal() {
+    let (_, broken_pipe) = io::pipe().unwrap();
+    for standard_error in [Stdio::from(broken_pipe), tempfile::tempfile().unwrap().into()] {
+        let mut run = Run::new("no_room_to_complain");
+        run.command.stderr(standard_error);
+        run.output();
+        run.documents::<0>();
     }
 }
 

@@ -11,9 +11,15 @@ static uv_idle_t idler;
 static uv_work_t jobs[2];
 static uv_loop_t other_loop;
 static atomic_int count;
-static atomic_bool was_written_elsewhere, is_disk_stuck;
+static atomic_bool was_written_elsewhere, is_disk_stuck, closes_in_write, is_working;
 static atomic_int allocations_left = INT_MAX;
-static _Thread_local bool are_threads_refused;
+static _Thread_local bool are_threads_refused, raises_in_clock, raises_in_write;
+
+static void raise_once(bool* is_wanted) {
+  if (!*is_wanted) return;
+  *is_wanted = false;
+  OK(raise(SIGUSR1));
+}
 
 /* These stand in for libc's, and fail when a case says so. */
 void* __libc_malloc(size_t size);
@@ -26,6 +32,12 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* options, void* run(v
   __typeof__(pthread_create)* create = dlsym(RTLD_NEXT, "pthread_create");
   return are_threads_refused ? EAGAIN : create(thread, options, run, data);
 }
+int clock_gettime(clockid_t clock, struct timespec* time) {
+  static __typeof__(clock_gettime)* _Atomic get;
+  if (get == NULL) get = dlsym(RTLD_NEXT, "clock_gettime");
+  raise_once(&raises_in_clock);
+  return get(clock, time);
+}
 
 /* Stands in for libc's, on a disk with room for DISK_SIZE bytes. */
 ssize_t pwrite(int fd, const void* bytes, size_t length, off_t at) {
@@ -33,6 +45,8 @@ ssize_t pwrite(int fd, const void* bytes, size_t length, off_t at) {
   off_t size = setting != NULL ? atol(setting) : LONG_MAX;
   if (gettid() != getpid()) atomic_store(&was_written_elsewhere, true);
   while (gettid() != getpid() && is_disk_stuck) uv_sleep(1);
+  if (atomic_exchange(&closes_in_write, false)) OK(close(fd));
+  raise_once(&raises_in_write);
   if (at >= size) return errno = ENOSPC, -1;
   if ((off_t) length > size - at) length = size - at;
   return syscall(SYS_pwrite64, fd, bytes, length, at);
@@ -56,8 +70,16 @@ void on_idle(uv_idle_t* h) {}
 static void no_loop(void) { IN_CHILD(exit(0)); }
 
 void on_slow(uv_timer_t* t) { uv_sleep(30); }
-static void on_hidden(uv_timer_t* t) { start_timer(&other_timer, "", on_slow, 200, 0); }
-static void one_loop(void) { run_timer(on_hidden); }
+/* On a crowded machine, a timer can be due before the loop has slept. */
+void until_slept(uv_timer_t* t) {
+  uv_update_time(L);
+  OK(uv_timer_start(t, uv_metrics_idle_time(L) > 0 ? on_slow : until_slept, 10, 0));
+}
+static void on_hidden(uv_timer_t* t) { until_slept(t); }
+static void one_loop(void) {
+  OK(uv_loop_configure(L, UV_METRICS_IDLE_TIME));
+  run_timer(on_hidden);
+}
 
 void on_work(uv_work_t* w) {
   AWAIT(count > 0);
@@ -131,7 +153,19 @@ static void cancelled(void) {
   EQ(count, 1);
 }
 
-void on_count(uv_idle_t* h) { count++; }
+static bool trace_shows(const char* word) {
+  char path[64], start[4096] = "";
+  snprintf(path, sizeof path, "../a/b/ruv-%d.json", getpid());
+  int fd = open(path, O_RDONLY);
+  if (fd < 0) return false;
+  LE(0, read(fd, start, sizeof start - 1));
+  OK(close(fd));
+  return strstr(start, word) != NULL;
+}
+/* It slows down, so that the file stays within its limit however late the exit is. */
+void on_count(uv_idle_t* h) {
+  if (++count > 10000) uv_sleep(1);
+}
 static void run_for_ever(void* unused) {
   uv_idle_t idle;
   OK(uv_loop_init(&other_loop));
@@ -147,10 +181,35 @@ static void busy_exit(void) {
   uv_fs_t request;
   OK(mkfifo("fifo", 0600));
   OK(uv_fs_open(L, &request, "fifo", O_RDONLY, 0, on_stat));
+  AWAIT(trace_shows("fs_open"));
   start_thread(run_for_ever, NULL);
   AWAIT(count > 100);
   run_timer(on_exit_call);
 }
+
+/* Exit waits for this work, whose end has yet to be traced. */
+void until_exit(uv_work_t* w) {
+  is_working = true;
+  AWAIT(count > 0);
+}
+static void exit_by_signal(int number) {
+  count++;
+  exit(0);
+}
+static void exit_after(uv_timer_cb callback) {
+  signal(SIGUSR1, exit_by_signal);
+  OK(uv_queue_work(L, jobs, until_exit, after_work));
+  AWAIT(is_working);
+  run_timer(callback);
+}
+/* After a pause, the trace reads the true clock. */
+void on_entry(uv_timer_t* t) {
+  uv_sleep(5);
+  raises_in_clock = true;
+}
+void on_write(uv_timer_t* t) { raises_in_write = true; }
+static void exit_in_entry(void) { exit_after(on_entry); }
+static void exit_in_write(void) { exit_after(on_write); }
 
 void on_kill(uv_timer_t* t) { raise(SIGKILL); }
 static void killed(void) {
@@ -201,6 +260,11 @@ static void reused_standard_error(void) {
   spin(on_idle, 0);
   take_descriptors(2);
 }
+static void closed_after_check(void) {
+  spin(on_idle, 1);
+  closes_in_write = true;
+  turn(2000);
+}
 static void no_spare_descriptor(void) {
   spin(on_idle, 1);
   exhaust_fds(0);
@@ -222,6 +286,11 @@ static void many_turns(void) {
 }
 static void small_limit(void) {
   set_limit(RLIMIT_FSIZE, 200000);
+  many_turns();
+}
+static void no_room_to_complain(void) {
+  signal(SIGPIPE, SIG_DFL);
+  set_limit(RLIMIT_FSIZE, 0);
   many_turns();
 }
 
@@ -274,16 +343,22 @@ static void no_writer(void) {
   CHECK(!was_written_elsewhere);
   printf("10000");
 }
-static void free_disk(void* unused) {
-  uv_sleep(100);
+static void free_disk(void* milliseconds) {
+  AWAIT(was_written_elsewhere);
+  uv_sleep((intptr_t) milliseconds);
   is_disk_stuck = false;
 }
 static void slow_disk(void) {
   int turns = get_busy();
   is_disk_stuck = true;
-  start_thread(free_disk, NULL);
+  start_thread(free_disk, (void*) 100);
   spin(on_idle, 20000);
   printf("%d", turns + 20000);
+}
+static void slow_disk_at_exit(void) {
+  is_disk_stuck = true;
+  start_thread(free_disk, (void*) 2500);
+  printf("%d", get_busy());
 }
 /* main.rs kills it once the file shows this callback. */
 void on_hang(uv_timer_t* t) { pause(); }
@@ -342,6 +417,7 @@ static const struct test_case cases[] = {
   CASE(reused_descriptors), CASE(reused_standard_error), CASE(no_spare_descriptor),
   CASE(many_turns), CASE(small_limit), CASE(huge), CASE(loading), CASE(privileged),
   CASE(writer_comes_and_goes), CASE(writer_takes_no_signal), CASE(writer_is_last), CASE(no_writer),
-  CASE(slow_disk), CASE(busy_hang), CASE(busy_forks), CASE(short_of_memory),
+  CASE(slow_disk), CASE(busy_hang), CASE(busy_forks), CASE(short_of_memory), CASE(exit_in_entry),
+  CASE(exit_in_write), CASE(slow_disk_at_exit), CASE(closed_after_check), CASE(no_room_to_complain),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }
