@@ -18,7 +18,7 @@ pub struct Launch {
 pub struct Ending {
     pub process: pid_t,
     status: c_int,
-    /// When, in microseconds on the clock that traces use.
+    /// When, in microseconds on the monotonic clock.
     pub time: f64,
 }
 

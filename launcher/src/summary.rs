@@ -8,7 +8,7 @@ const PHASES: [&str; 7] = ["timers", "pending", "idle", "prepare", "poll", "chec
 const MOST_CALLBACKS: usize = 10;
 const MOST_NOTES: usize = 10;
 
-/// `ended_at` is when the program ended, on the traces' clock.
+/// `ended_at` is when the program ended, in microseconds on the monotonic clock.
 pub fn describe(tally: &Tally, folder: &Path, ended_at: f64) -> String {
     let heading = match &tally.traces[..] {
         [] => {

@@ -35,6 +35,7 @@ struct Event<'a> {
 struct Arguments {
     name: String,
     path: PathBuf,
+    seconds: f64,
     wait_us: f64,
     unfinished: bool,
     running: bool,
@@ -124,6 +125,7 @@ impl Tally {
     fn read(&mut self, path: &Path, killed_at: Option<f64>) -> io::Result<()> {
         let mut trace = Trace { path: path.into(), ..Trace::default() };
         let (mut pool_tracks, mut modules) = (HashSet::new(), HashMap::new());
+        let mut origin = 0.0;
         for line in BufReader::new(File::open(path)?).split(b'\n') {
             let line = line?;
             if let Some(rest) = line.strip_prefix(br#"],"end":"#) {
@@ -133,6 +135,7 @@ impl Tally {
             }
             let line = line.strip_suffix(b",").unwrap_or(&line);
             let Ok(mut event) = serde_json::from_slice::<Event>(line) else { continue };
+            event.ts += origin;
             if let Some(time) = killed_at.filter(|_| event.args.running) {
                 event.dur = event.dur.max(time - event.ts);
             }
@@ -159,6 +162,7 @@ impl Tally {
                     calls.times.add(event.dur);
                     calls.unfinished += u64::from(event.args.unfinished || event.args.running);
                 }
+                (_, "clock_origin") => origin = event.args.seconds * 1e6,
                 (_, "process_name") => trace.program = event.args.name,
                 (_, "thread_name") if event.args.name == "pool thread" => {
                     pool_tracks.insert(event.tid);

@@ -333,6 +333,15 @@ fn tells_what_a_killed_program_was_doing() {
 }
 
 #[test]
+fn counts_times_from_a_files_origin() {
+    let place = Place::new();
+    // An origin in the far future makes any callback begin after the end.
+    let script = r#""$0" die; sed -i 's/"seconds":[0-9]*/"seconds":9000000000/' traces/*"#;
+    let output = place.ruv(MODES[1]).args(["sh", "-c", script]).arg(&*BUSY).output().unwrap();
+    assert!(complaints(&output).contains("which began 0.0 us before the end"), "{output:?}");
+}
+
+#[test]
 fn reads_a_file_that_breaks_off_and_tells_of_one_that_was_cut() {
     let place = Place::new();
     for (script, note) in [

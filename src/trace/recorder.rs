@@ -11,12 +11,20 @@ use super::settings::Settings;
 use super::span::{Category, End, MILLISECOND, Printer, Span};
 use crate::base::memory::{System, Vector};
 use crate::base::{Error, Result};
-use crate::sys::symbols;
 use crate::sys::thread::Thread;
+use crate::sys::{clock, symbols};
 use std::mem;
 use std::sync::MutexGuard;
 
 const MOST_OPEN_SPANS: usize = 8 << 10;
+const SECOND: u64 = 1000 * MILLISECOND;
+
+/// The second that a file's times count from. Readers keep times as doubles, which cannot hold the
+/// nanoseconds of a machine that has been up for months, and then drop events that seem to overlap.
+/// It is a round number so that files share it, and lies well before the first entry.
+fn origin() -> u64 {
+    (clock::monotonic() / SECOND).saturating_sub(1000) / 1_000_000 * 1_000_000
+}
 
 pub struct Recorder {
     output: Output,
@@ -47,15 +55,18 @@ impl Recorder {
             let event = events.event(process, 0).metadata(b"process_labels", b"labels");
             event.raw(label).end_metadata();
         }
+        let origin = origin();
+        let event = events.event(process, 0).raw(br#"clock_origin","ph":"M","args":{"seconds":"#);
+        event.decimal(origin).raw(b"}}");
         Ok(Self {
             output: Output::create(settings.make_folder()?, process, &mut events)?,
             process,
             spare: Entries::default(),
             events,
-            printer: Printer::default(),
+            printer: Printer::new(origin * SECOND),
             open: Vector::default(),
             last_track: 0,
-            last_time: MILLISECOND,
+            last_time: origin * SECOND + MILLISECOND,
         })
     }
 

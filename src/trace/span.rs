@@ -6,7 +6,7 @@ use crate::base::Result;
 use crate::sys::thread::Thread;
 use std::cell::Cell;
 
-/// In nanoseconds. No span starts earlier, so that a time has no leading zeros.
+/// In nanoseconds. No span starts sooner after the origin, so that a time has no leading zeros.
 pub const MILLISECOND: u64 = 1_000_000;
 
 /// The row that a loop or a pool thread has in the trace. It gets its number on first use.
@@ -81,13 +81,18 @@ impl Memo {
 }
 
 /// Turns spans into events.
-#[derive(Default)]
 pub struct Printer {
+    /// What is taken off each time: whole milliseconds, in nanoseconds.
+    origin: u64,
     head: Memo,
     milliseconds: Memo,
 }
 
 impl Printer {
+    pub fn new(origin: u64) -> Self {
+        Self { origin, head: Memo::default(), milliseconds: Memo::default() }
+    }
+
     #[inline(never)]
     pub fn print(
         &mut self,
@@ -108,7 +113,8 @@ impl Printer {
             Category::Callback => br#"","cat":"callback","ph":"X","ts":"#,
             Category::Request => br#"","cat":"pool","ph":"X","ts":"#,
         });
-        let (whole, rest) = (span.start / MILLISECOND, span.start % MILLISECOND);
+        let start = span.start - self.origin;
+        let (whole, rest) = (start / MILLISECOND, start % MILLISECOND);
         json.raw(self.milliseconds.get(whole, |text| text.decimal(whole))?);
         json.fixed(&three_digits(rest / 1000)).fraction(rest);
         json.fixed(br#","dur":"#).microseconds(time.saturating_sub(span.start));

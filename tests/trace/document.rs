@@ -12,6 +12,7 @@ pub struct Span {
     pub name: String,
     /// The names of the spans around it, then its own, with ` > ` between them.
     pub path: String,
+    pub start: u64,
     pub length: u64,
     pub arguments: Value,
 }
@@ -65,7 +66,7 @@ impl Document {
             });
             around.push((track, start + length, path.clone()));
             let (track, category) = (tracks[&track].clone(), text(&event["cat"]));
-            Span { track, category, name, path, length, arguments: event["args"].clone() }
+            Span { track, category, name, path, start, length, arguments: event["args"].clone() }
         });
         Self { end: text(&document["end"]), spans: spans.collect(), metadata }
     }

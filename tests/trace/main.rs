@@ -123,6 +123,20 @@ fn phases_come_in_order_with_sleep_and_callbacks_inside() {
 }
 
 #[test]
+fn times_fit_a_double_on_a_machine_that_has_long_been_up() {
+    let mut run = Run::new("long_uptime");
+    let [printed, _] = run.output();
+    let clock = Vec::from_iter(printed.split(' ').map(|time| time.parse::<u64>().unwrap()));
+    let [trace] = run.documents();
+    assert_eq!(trace.all("idle > idle on_errno").len(), 2000);
+    let origin = trace.described("clock_origin")["seconds"].as_u64().unwrap() * 1000 * MILLISECOND;
+    for span in trace.spans {
+        assert!(span.start < 1 << 50);
+        assert!((clock[0]..clock[1] + MILLISECOND).contains(&(origin + span.start)));
+    }
+}
+
+#[test]
 fn a_callback_with_no_dynamic_symbol_goes_by_its_offset() {
     for (name, flag) in [("movable", "-pie"), ("fixed", "-no-pie")] {
         let program = subject(name, &["-fPIE", flag]);

@@ -12,6 +12,7 @@ static uv_work_t jobs[2];
 static uv_loop_t other_loop;
 static atomic_int count;
 static atomic_bool was_written_elsewhere, is_disk_stuck, closes_in_write, is_working;
+static time_t seconds_ahead;
 static atomic_int allocations_left = INT_MAX;
 static _Thread_local bool are_threads_refused, raises_in_clock, raises_in_write;
 
@@ -36,7 +37,9 @@ int clock_gettime(clockid_t clock, struct timespec* time) {
   static __typeof__(clock_gettime)* _Atomic get;
   if (get == NULL) get = dlsym(RTLD_NEXT, "clock_gettime");
   raise_once(&raises_in_clock);
-  return get(clock, time);
+  int result = get(clock, time);
+  time->tv_sec += seconds_ahead;
+  return result;
 }
 
 /* Stands in for libc's, on a disk with room for DISK_SIZE bytes. */
@@ -284,6 +287,12 @@ static void many_turns(void) {
   }
   EQ(count, 2000);
 }
+static void long_uptime(void) {
+  seconds_ahead = 1000 * 86400;
+  printf("%llu", (unsigned long long) uv_hrtime());
+  many_turns();
+  printf(" %llu", (unsigned long long) uv_hrtime());
+}
 static void small_limit(void) {
   set_limit(RLIMIT_FSIZE, 200000);
   many_turns();
@@ -419,5 +428,6 @@ static const struct test_case cases[] = {
   CASE(writer_comes_and_goes), CASE(writer_takes_no_signal), CASE(writer_is_last), CASE(no_writer),
   CASE(slow_disk), CASE(busy_hang), CASE(busy_forks), CASE(short_of_memory), CASE(exit_in_entry),
   CASE(exit_in_write), CASE(slow_disk_at_exit), CASE(closed_after_check), CASE(no_room_to_complain),
+  CASE(long_uptime),
 };
 int main(int argc, char** argv) { return check_main(argc, argv, cases, COUNT(cases)); }
