@@ -90,6 +90,17 @@ static void reports_waits(void) {
   LE(longest, uv_hrtime() - start);
 }
 
+static void a_cancelled_requests_wait_still_counts(void) {
+  OK(setenv("UV_THREADPOOL_SIZE", "1", 1));
+  block_workers(1);
+  OK(uv_queue_work(L, jobs + 1, do_nothing, NULL));
+  uv_sleep(30);
+  uint64_t waited = stats().oldest_wait;
+  OK(uv_cancel(REQUEST(jobs + 1)));
+  LE(waited, stats().longest_wait);
+  finish(1);
+}
+
 static void counts_relief_threads(void) {
   uv_fs_t request;
   OK(mkfifo("fifo", 0600));
@@ -149,6 +160,7 @@ static void tells_its_version(void) {
 
 static const struct test_case cases[] = {
   CASE(asking_does_not_start_the_pool), CASE(counts_each_kind), CASE(reports_waits),
+  CASE(a_cancelled_requests_wait_still_counts),
   CASE(counts_relief_threads), CASE(a_forked_child_starts_from_nothing), CASE(any_thread_may_ask),
   CASE(a_childs_counts_ignore_what_it_cancels_of_the_parents), CASE(tells_its_version),
 };

@@ -86,8 +86,10 @@ impl Ref<Job> {
         let ticket = self.ticket.get().ok_or(Error::EBUSY)?;
         let (since, kind) =
             (ticket.waiting_since(), Kind::of(ticket.cancel().ok_or(Error::EBUSY)?));
-        if let Some(pool) = POOL.get().filter(|pool| since >= Some(pool.birth_time)) {
-            pool.counters.start(kind, 0);
+        if let (Some(pool), Some(since)) = (POOL.get(), since)
+            && since >= pool.birth_time
+        {
+            pool.counters.start(kind, clock::monotonic().saturating_sub(since));
             pool.counters.finish(kind);
         }
         self.hand_back(true);
