@@ -28,6 +28,8 @@ const SONAME: &str = "libuv.so.1";
 const EXIT_SKIPPED: i32 = 77;
 /// Ends a case that has blocked, or taken over, the alarm that check.h sets.
 const WATCHDOG: Duration = Duration::from_secs(30);
+/// How often libuv may try a case that it should pass, since it has races of its own. ruv gets one.
+const REFERENCE_TRIES: u32 = 3;
 
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
@@ -136,7 +138,19 @@ impl Settings {
         command
     }
 
-    fn run_case(&self, program: &Path, case: &str) -> Result<Completion> {
+    fn run_case(&self, name: &str, program: &Path, case: &str) -> Result<Completion> {
+        if self.is_reference && !self.reference_failures.contains_key(name) {
+            for _ in 1..REFERENCE_TRIES {
+                match self.run_once(program, case) {
+                    Err(error) => eprintln!("\n{name} failed on libuv, and runs again:\n{error}"),
+                    completed => return completed,
+                }
+            }
+        }
+        self.run_once(program, case)
+    }
+
+    fn run_once(&self, program: &Path, case: &str) -> Result<Completion> {
         let scratch = tempfile::tempdir()?;
         // A file, because a stray grandchild could hold a pipe open for ever.
         let mut log = tempfile::tempfile()?;
@@ -243,7 +257,9 @@ impl Suite {
             for case in &program.cases {
                 let name = format!("{}::{case}", program.area);
                 let (path, case) = (program.path.clone(), case.clone());
-                trials.push(suite.trial(&name, move |suite| suite.settings.run_case(&path, &case)));
+                trials.push(suite.trial(&name.clone(), move |suite| {
+                    suite.settings.run_case(&name, &path, &case)
+                }));
             }
         }
 
