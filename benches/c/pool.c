@@ -170,6 +170,8 @@ const struct workload pool_workloads[] = {
      .size = 500000},
     {"work-heavy-16", "Jobs of 500,000 multiplications, 16 in flight", computing, .count = 16,
      .size = 500000},
+    {"work-blocked-1", "Job that sleeps 50 microseconds, one at a time", sleeping, .count = 1,
+     .size = 50, .flags = UNHURRIED},
     {"work-slow-1", "Job that sleeps 1 ms, one at a time", sleeping, .count = 1, .size = 1000,
      .flags = UNHURRIED},
     {"work-slow-16", "Jobs that sleep 1 ms, 16 in flight", sleeping, .count = 16, .size = 1000,

@@ -61,7 +61,7 @@ impl Idle {
     /// Undoes [`Self::expect_worker`]. A request may have counted on that thread meanwhile.
     pub fn give_up_on_worker(&self) {
         self.state.fetch_sub(WAKING, SeqCst);
-        self.notify(Cover::Free);
+        self.notify(Cover::Free, || true);
     }
 
     /// Counts the calling thread as working.
@@ -74,9 +74,13 @@ impl Idle {
         fence(SeqCst);
     }
 
-    /// Wakes a worker unless `cover` is there already. False if every worker is busy.
+    /// Wakes a worker unless `cover` is there already, or the work has been taken. False if every
+    /// worker is busy.
+    ///
+    /// A needless wake-up costs more than its own time. On a core shared with a busy process, the
+    /// scheduler then makes the worker that has the request wait for its turn.
     #[inline]
-    pub fn notify(&self, cover: Cover) -> bool {
+    pub fn notify(&self, cover: Cover, has_work: impl Fn() -> bool) -> bool {
         fence(SeqCst);
         let is_covered = |state| {
             (cover != Cover::Searching && count(state, WAKING) > 0)
@@ -84,11 +88,14 @@ impl Idle {
                 || (cover == Cover::Busy && state & LOOKOUT != 0 && count(state, WORKING) > 0)
         };
         let wake = |state| {
-            (!is_covered(state) && count(state, SLEEPING) > 0).then(|| state - SLEEPING + WAKING)
+            (!is_covered(state) && count(state, SLEEPING) > 0 && has_work())
+                .then(|| state - SLEEPING + WAKING)
         };
         match self.state.fetch_update(SeqCst, SeqCst, wake) {
             Ok(_) => self.give_permit(),
-            Err(state) => return is_covered(state) || count(state, WAKING) > 0,
+            Err(state) => {
+                return is_covered(state) || count(state, WAKING) + count(state, SLEEPING) > 0;
+            }
         }
         true
     }

@@ -138,7 +138,7 @@ impl Ref<Pool> {
     /// Sees to it that someone will come for what is queued.
     #[inline]
     fn notify(self, cover: Cover) {
-        if !self.idle.notify(cover) {
+        if !self.idle.notify(cover, || self.queue.has_work()) {
             self.all_are_busy();
         }
     }

@@ -46,9 +46,9 @@ impl Ref<Pool> {
     }
 
     fn work(self) {
-        let mut searches = 0;
+        let (mut searches, mut found) = (0, None);
         loop {
-            while let Some(task) = self.take(Taker::Worker) {
+            while let Some(task) = found.take().or_else(|| self.take(Taker::Worker)) {
                 if self.queue.has_work() {
                     self.notify(Cover::Busy);
                 }
@@ -62,6 +62,8 @@ impl Ref<Pool> {
                 if is_searching {
                     searches += 1;
                     self.search(task.company);
+                    // Taken first, or the loop could see it unattended and wake another worker.
+                    found = self.take(Taker::Worker);
                     self.idle.stop_searching();
                 }
             }

@@ -7,7 +7,7 @@ use super::idle::{Cover, Idle};
 use crate::base::sync::{AtomicU32, Event, Ordering::Relaxed};
 use crate::{explore, join, spawn};
 use loom::thread::JoinHandle;
-use std::{cell::Cell, rc::Rc};
+use std::{cell::Cell, mem, rc::Rc};
 
 #[derive(Default)]
 struct Pool {
@@ -35,7 +35,11 @@ impl Pool {
 
     fn submit(&self) {
         self.queued.fetch_add(1, Relaxed);
-        self.idle.notify(if self.are_long { Cover::Searching } else { Cover::Busy });
+        self.notify(if self.are_long { Cover::Searching } else { Cover::Busy });
+    }
+
+    fn notify(&self, cover: Cover) {
+        self.idle.notify(cover, || self.has_work());
     }
 
     fn add_worker(self: &Rc<Self>) -> JoinHandle<()> {
@@ -47,14 +51,16 @@ impl Pool {
     }
 
     fn work(&self) {
+        let mut has_found = false;
         loop {
-            while self.take() {
+            while mem::take(&mut has_found) || self.take() {
                 if self.has_work() {
-                    self.idle.notify(Cover::Busy);
+                    self.notify(Cover::Busy);
                 }
                 self.run();
                 // The search itself only reads, and may end at any moment.
                 if self.searches && !self.has_work() && self.idle.start_searching() {
+                    has_found = self.take();
                     self.idle.stop_searching();
                 }
             }
@@ -142,7 +148,7 @@ fn closing_ends_workers_in_every_state() {
     explore(3, || {
         let pool = Rc::new(Pool { looks: 2.into(), ..Pool::default() });
         let workers = [pool.add_worker(), pool.add_worker()];
-        pool.idle.notify(Cover::Free);
+        pool.idle.notify(Cover::Free, || true);
         pool.finish(0, workers);
     });
 }
