@@ -1,7 +1,7 @@
 //! How long requests take, and what follows from that for those who wait.
 
 use crate::sys::thread::Thread;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// Nanoseconds. Behind requests shorter than this, queueing is quicker than waking a thread.
 const SHORT: u64 = 10_000;
@@ -28,6 +28,8 @@ pub struct Pace {
     short_streak: AtomicU32,
     /// About the median, in nanoseconds. A mean would count the time that workers wait for a core.
     typical: AtomicU32,
+    /// Whether a request has waited behind another since the lookout last looked.
+    has_had_backlog: AtomicBool,
 }
 
 /// Leaves the cache line shared for as long as nothing changes.
@@ -42,7 +44,8 @@ fn update(place: &AtomicU32, change: impl FnOnce(u32) -> u32) {
 impl Pace {
     pub fn new(workers: u32) -> Self {
         let cores = Thread::current().affinity().map_or(u32::MAX, |cores| cores.count());
-        Self { cores, workers, short_streak: 0.into(), typical: SHORTEST.into() }
+        let (short_streak, has_had_backlog) = Default::default();
+        Self { cores, workers, short_streak, typical: SHORTEST.into(), has_had_backlog }
     }
 
     /// Notes that a request took so many nanoseconds.
@@ -57,16 +60,33 @@ impl Pace {
         });
     }
 
-    /// Notes that no request has ended for a while.
-    pub fn record_pause(&self) {
-        self.short_streak.store(0, Relaxed);
+    /// Notes that a worker has taken a request and left others in the queue.
+    #[inline]
+    pub fn record_backlog(&self) {
+        if !self.has_had_backlog.load(Relaxed) {
+            self.has_had_backlog.store(true, Relaxed);
+        }
+    }
+
+    /// Whether requests gain by being left to a busy worker. Those that come one at a time do not,
+    /// and the lookout's timer would only interrupt them.
+    pub fn is_lookout_useful(&self) -> bool {
+        self.are_requests_short() && self.has_had_backlog.load(Relaxed)
+    }
+
+    /// As [`Self::is_lookout_useful`], for the lookout after each of its naps.
+    pub fn renew_lookout(&self, has_any_started: bool) -> bool {
+        if !has_any_started {
+            self.short_streak.store(0, Relaxed);
+        }
+        self.has_had_backlog.swap(false, Relaxed) && self.are_requests_short()
     }
 
     pub fn are_requests_long(&self) -> bool {
         self.typical.load(Relaxed) >= LONG
     }
 
-    pub fn are_requests_short(&self) -> bool {
+    fn are_requests_short(&self) -> bool {
         self.short_streak.load(Relaxed) == STREAK
     }
 

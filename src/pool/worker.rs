@@ -50,6 +50,7 @@ impl Ref<Pool> {
         loop {
             while let Some(task) = found.take().or_else(|| self.take(Taker::Worker)) {
                 if self.queue.has_work() {
+                    self.pace.record_backlog();
                     self.notify(Cover::Busy);
                 }
                 let finished = self.run(&task);
@@ -108,12 +109,9 @@ impl Ref<Pool> {
         let mut seen = self.counters.started(&Kind::ALL);
         let keep_watching = || {
             let started = self.counters.started(&Kind::ALL);
-            if std::mem::replace(&mut seen, started) == started {
-                self.pace.record_pause();
-            }
-            self.pace.are_requests_short()
+            self.pace.renew_lookout(std::mem::replace(&mut seen, started) != started)
         };
         self.idle
-            .park(|| self.queue.has_work(), self.pace.are_requests_short().then_some(keep_watching))
+            .park(|| self.queue.has_work(), self.pace.is_lookout_useful().then_some(keep_watching))
     }
 }
