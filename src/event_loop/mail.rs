@@ -5,9 +5,9 @@
 
 use super::rounds::Rounds;
 use super::wake::Async;
-use super::{Loop, patience};
+use super::{Core, Loop, patience};
 use crate::base::inbox::{Chain, Inbox, Latch, Queue, Receiver};
-use crate::base::{Dispatch, Receives, Ref, Result};
+use crate::base::{Dispatch, Lent, Receives, Ref, Result};
 use crate::sys::{cache::prefetch, clock, keeping_errno};
 use std::cell::{Cell, RefCell};
 use std::{process, thread};
@@ -143,21 +143,33 @@ impl Mail {
     }
 }
 
-impl Loop {
+/// Where notes for a loop go. A worker that found it through the loop would keep taking away the
+/// cache line in which the loop counts its requests.
+pub struct Postbox(Lent<Core>);
+
+impl Postbox {
     /// Hands over a note that is in no inbox. Any thread may call it. Once the note is delivered
     /// the loop may be closed, and that waits for this call. One that is not urgent may wait a
     /// moment for others.
     #[inline]
     pub fn post(&self, note: Ref<Note>, is_urgent: bool) {
-        let core = self.internal_fields;
+        let Lent(core) = self.0;
         core.mail.inbox().post(note, is_urgent, || keeping_errno(|| core.poller.wake()));
+    }
+}
+
+impl Loop {
+    /// Where its notes go.
+    #[inline]
+    pub fn postbox(&self) -> Postbox {
+        Postbox(Lent(self.internal_fields))
     }
 
     /// Posts a bell, unless it is waiting already. Any thread or signal handler may call it.
     #[inline]
     pub fn ring(&self, bell: Ref<Note>) {
         if bell.latch.raise() {
-            self.post(bell, true);
+            self.postbox().post(bell, true);
         }
     }
 

@@ -232,7 +232,7 @@ impl Ref<Strays> {
         self.for_each(|_| {
             if self.marked_in.get().is_none() {
                 self.marked_in.set(Some(process::id()));
-                self.event_loop.post(self.part(), true);
+                self.event_loop.postbox().post(self.part(), true);
             }
         });
     }
@@ -260,7 +260,7 @@ impl Receives<Note, Delivered> for Strays {
         this.for_each(|spell| {
             spell.pooled_in.take();
             spell.found.set(Err(Error::ECANCELED));
-            this.event_loop.post(spell.part::<Job>().part(), true);
+            this.event_loop.postbox().post(spell.part::<Job>().part(), true);
         });
     }
 }

@@ -56,7 +56,8 @@ impl Ref<Job> {
         let company = event_loop.add_job(&Crew { is_crowded, hurry });
         let stub = ticket.issue(kind as u8, clock::monotonic());
         pool.counters.submit(kind);
-        pool.queue.push(Entry { job: Lent(self), ticket, stub, company });
+        let postbox = event_loop.postbox();
+        pool.queue.push(Entry { job: Lent(self), ticket, stub, postbox, company });
         pool.notify(if pool.pace.are_requests_long() { Cover::Searching } else { Cover::Busy });
         Ok(())
     }
@@ -78,7 +79,7 @@ impl Ref<Job> {
         if let Some(event_loop) = self.event_loop {
             event_loop.add_request();
         }
-        self.hand_back(true);
+        self.hand_back();
     }
 
     /// Takes the request out of the queue. Fails once a thread has it.
@@ -92,7 +93,7 @@ impl Ref<Job> {
             pool.counters.start(kind, clock::monotonic().saturating_sub(since));
             pool.counters.finish(kind);
         }
-        self.hand_back(true);
+        self.hand_back();
         Ok(())
     }
 
@@ -100,10 +101,10 @@ impl Ref<Job> {
         self.owner.send(self, step);
     }
 
-    /// Posts the request to its loop, after which this thread must not touch it.
-    pub(super) fn hand_back(self, is_urgent: bool) {
+    /// Has the callback of a request that no worker has come in the next poll phase.
+    fn hand_back(self) {
         if let Some(event_loop) = self.event_loop {
-            event_loop.post(self.part(), is_urgent);
+            event_loop.postbox().post(self.part(), true);
         }
     }
 }

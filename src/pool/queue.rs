@@ -4,6 +4,7 @@ use super::job::Job;
 use super::ticket::{Stub, Ticket};
 use super::{Kind, Pool};
 use crate::base::{Lent, Ref};
+use crate::event_loop::mail::Postbox;
 use crossbeam_deque::{Injector, Steal};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
@@ -11,6 +12,7 @@ pub struct Entry {
     pub job: Lent<Job>,
     pub ticket: &'static Ticket,
     pub stub: Stub,
+    pub postbox: Postbox,
     /// How many requests its loop had in the pool.
     pub company: u32,
 }
@@ -27,6 +29,14 @@ pub struct Task {
     pub kind: Kind,
     pub queued_at: u64,
     pub company: u32,
+    postbox: Postbox,
+}
+
+impl Task {
+    /// Posts the request to its loop, after which this thread must not touch it.
+    pub fn hand_back(&self, is_urgent: bool) {
+        self.postbox.post(self.job.part(), is_urgent);
+    }
 }
 
 /// Who is asking for a request.
@@ -117,12 +127,8 @@ impl Ref<Pool> {
             let kind = Kind::of(entry.stub);
             match entry.ticket.claim(entry.stub) {
                 Some(queued_at) => {
-                    return Some(Task {
-                        job: entry.job.0,
-                        kind,
-                        queued_at,
-                        company: entry.company,
-                    });
+                    let Entry { job: Lent(job), company, postbox, .. } = entry;
+                    return Some(Task { job, kind, queued_at, company, postbox });
                 }
                 None => queue.release(kind),
             }

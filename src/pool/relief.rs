@@ -75,7 +75,7 @@ impl Ref<Pool> {
                 while let Some(task) = self.take(Taker::Relief { more_lookups: MOST_THREADS / 2 }) {
                     self.summon_relief();
                     if self.run(&task) {
-                        task.job.hand_back(true);
+                        task.hand_back(true);
                     }
                 }
             }

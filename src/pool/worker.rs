@@ -58,7 +58,7 @@ impl Ref<Pool> {
                 let has_more = self.queue.has_work();
                 let is_searching = searches < SHIFT && !has_more && self.idle.start_searching();
                 if finished {
-                    task.job.hand_back(!has_more);
+                    task.hand_back(!has_more);
                 }
                 if is_searching {
                     searches += 1;
