@@ -9,6 +9,9 @@ const SHORT: u64 = 10_000;
 const LONG: u32 = 15_000;
 /// So many short requests in a row, and the next are expected to be short too.
 const STREAK: u32 = 64;
+/// From then on only one in so many is timed, since reading the clock is much of what they cost. It
+/// is prime, so as not to fall in step with a program's own cycle of requests.
+const SAMPLE: u64 = 7;
 
 /// Nanoseconds. Outside this range, how long a request takes changes nothing.
 const SHORTEST: u32 = 200;
@@ -48,9 +51,13 @@ impl Pace {
         Self { cores, workers, short_streak, typical: SHORTEST.into(), has_had_backlog }
     }
 
-    /// Notes that a request took so many nanoseconds.
+    /// Notes how many nanoseconds the request with this number took.
     #[inline]
-    pub fn record(&self, time: u64) {
+    pub fn record(&self, number: u64, time: impl FnOnce() -> u64) {
+        if self.are_requests_short() && !number.is_multiple_of(SAMPLE) {
+            return;
+        }
+        let time = time();
         update(&self.short_streak, |streak| if time < SHORT { STREAK.min(streak + 1) } else { 0 });
         let time = time.clamp(SHORTEST.into(), LONGEST.into()) as u32;
         update(&self.typical, |typical| match typical / 8 {

@@ -5,6 +5,7 @@ use super::ticket::{Stub, Ticket};
 use super::{Kind, Pool};
 use crate::base::{Lent, Ref};
 use crate::event_loop::mail::Postbox;
+use crate::sys::cache::{LINE, prefetch_to_write};
 use crossbeam_deque::{Injector, Steal};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
@@ -124,6 +125,9 @@ impl Ref<Pool> {
                     _ => entry,
                 }
             };
+            // Its first two cache lines come while the ticket's does.
+            let start = entry.job.0.as_ptr().addr();
+            [start, start + LINE].into_iter().for_each(prefetch_to_write);
             let kind = Kind::of(entry.stub);
             match entry.ticket.claim(entry.stub) {
                 Some(queued_at) => {

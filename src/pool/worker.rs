@@ -94,14 +94,14 @@ impl Ref<Pool> {
     pub(super) fn run(self, task: &Task) -> bool {
         let start = clock::monotonic();
         let waited = start.saturating_sub(task.queued_at);
-        self.counters.start(task.kind, waited);
+        let number = self.counters.start(task.kind, waited);
         let is_wanted = self.is_wanted(task);
         if is_wanted {
             task.job.step(Step::Run { waited });
         }
         self.queue.release(task.kind);
         self.counters.finish(task.kind);
-        self.pace.record(clock::monotonic() - start);
+        self.pace.record(number, || clock::monotonic() - start);
         is_wanted
     }
 
