@@ -1,7 +1,10 @@
 #include "bench.h"
 
 static uv_thread_t partner;
-static atomic_bool stopping;
+/* A thread reads this at every step, so it shares no cache line with what the loop writes. */
+static struct {
+  _Alignas(128) atomic_bool is_set;
+} stopping;
 
 /* Ping-pong: the partner's loop answers on whichever of the main loop's handles it is told. */
 
@@ -20,7 +23,7 @@ static void send_ping(void) {
 }
 
 static void on_ping(uv_async_t* handle) {
-  if (stopping) {
+  if (stopping.is_set) {
     uv_stop(&partner_loop);
     return;
   }
@@ -50,7 +53,7 @@ static void ping_pong(const struct workload* workload) {
   OK(uv_thread_create(&partner, run_partner_loop, NULL));
   send_ping();
   run_main_loop(1);
-  stopping = true;
+  stopping.is_set = true;
   OK(uv_async_send(&ping));
   OK(uv_thread_join(&partner));
 }
@@ -61,7 +64,7 @@ static uv_async_t doorbell;
 static atomic_uint_fast64_t produced;
 
 static void produce(void* unused) {
-  while (!stopping) {
+  while (!stopping.is_set) {
     produced++;
     OK(uv_async_send(&doorbell));
   }
@@ -71,12 +74,64 @@ static void consume(uv_async_t* handle) {
   if (!count_operations(atomic_exchange(&produced, 0))) uv_stop(main_loop);
 }
 
-static void flood(const struct workload* workload) {
-  OK(uv_async_init(main_loop, &doorbell, consume));
-  OK(uv_thread_create(&partner, produce, NULL));
+static void run_beside(uv_thread_cb producer, uv_async_cb consumer) {
+  OK(uv_async_init(main_loop, &doorbell, consumer));
+  OK(uv_thread_create(&partner, producer, NULL));
   run_main_loop(1);
-  stopping = true;
+  stopping.is_set = true;
   OK(uv_thread_join(&partner));
+}
+
+static void flood(const struct workload* workload) { run_beside(produce, consume); }
+
+/* Queue: the same with real items, which the loop takes from under a mutex and frees. */
+
+/* A prime, and large enough that reading the clock costs the sender nothing to speak of. */
+#define ITEMS_PER_SAMPLE 251
+
+struct item {
+  struct item* next;
+  uint64_t number;
+  uint64_t began;
+};
+
+static uv_mutex_t queue_lock;
+static struct item* newest;
+
+static void enqueue(void* unused) {
+  for (uint64_t number = 1; !stopping.is_set; number++) {
+    struct item* item = malloc(sizeof *item);
+    CHECK(item != NULL);
+    item->number = number;
+    item->began = number % ITEMS_PER_SAMPLE == 0 ? wall_nanoseconds() : 0;
+    uv_mutex_lock(&queue_lock);
+    item->next = newest;
+    newest = item;
+    uv_mutex_unlock(&queue_lock);
+    OK(uv_async_send(&doorbell));
+  }
+}
+
+static void dequeue(uv_async_t* handle) {
+  uv_mutex_lock(&queue_lock);
+  struct item* item = newest;
+  newest = NULL;
+  uv_mutex_unlock(&queue_lock);
+  if (item == NULL) return;
+  uint64_t last = item->number, count = 0;
+  for (struct item* next; item != NULL; item = next) {
+    EQUAL(item->number, last - count++);
+    if (item->began != 0) meter_record(item->began);
+    next = item->next;
+    free(item);
+  }
+  EQUAL(tally.operations + count, last);
+  if (!count_operations(count)) uv_stop(main_loop);
+}
+
+static void queue(const struct workload* workload) {
+  OK(uv_mutex_init(&queue_lock));
+  run_beside(enqueue, dequeue);
 }
 
 const struct workload async_workloads[] = {
@@ -85,5 +140,6 @@ const struct workload async_workloads[] = {
     {"async-30k", "Async ping-pong, one handle among 30,000", ping_pong, .count = 30000,
      .target = 30, .flags = STEADY},
     {"async-flood", "Async sends from a thread that never waits", flood, .count = 1},
+    {"async-queue", "Items queued for the loop by a thread that never waits", queue, .count = 1},
     {0},
 };

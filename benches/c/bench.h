@@ -83,6 +83,8 @@ void meter_check(void);
 uint64_t meter_sample(void);
 void meter_record(uint64_t began);
 void meter_print(void);
+/* Any thread may call this one. */
+uint64_t wall_nanoseconds(void);
 /* Of all threads and reaped children. */
 uint64_t cpu_nanoseconds(void);
 

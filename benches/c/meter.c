@@ -34,6 +34,8 @@ static uint64_t read_clock(clockid_t clock) {
   return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 }
 
+uint64_t wall_nanoseconds(void) { return read_clock(CLOCK_MONOTONIC); }
+
 static uint64_t nanoseconds(struct timeval time) {
   return time.tv_sec * UINT64_C(1000000000) + time.tv_usec * 1000;
 }
@@ -58,7 +60,7 @@ void meter_start(uint64_t wave) {
   wave_size = wave;
   stride = wave;
   tally.next_check = tally.operations + wave;
-  last_check = read_clock(CLOCK_MONOTONIC);
+  last_check = wall_nanoseconds();
   first = take_reading(last_check);
 }
 
@@ -71,7 +73,7 @@ static void begin_measuring(uint64_t now) {
 }
 
 void meter_check(void) {
-  uint64_t now = read_clock(CLOCK_MONOTONIC);
+  uint64_t now = wall_nanoseconds();
   if (now - last_check < CHECK_INTERVAL_NS) {
     stride *= 2;
   } else if (now - last_check > 4 * CHECK_INTERVAL_NS && stride > wave_size) {
@@ -93,11 +95,12 @@ void meter_check(void) {
 uint64_t meter_sample(void) {
   static uint64_t seed;
   tally.until_sample = 1 + random_below(&seed, 2 * sample_gap - 1);
-  return read_clock(CLOCK_MONOTONIC);
+  return wall_nanoseconds();
 }
 
 void meter_record(uint64_t began) {
-  if (sample_count < SAMPLES_MOST) samples[sample_count++] = read_clock(CLOCK_MONOTONIC) - began;
+  if (!measuring || sample_count == SAMPLES_MOST) return;
+  samples[sample_count++] = wall_nanoseconds() - began;
 }
 
 static int compare_samples(const void* left, const void* right) {
