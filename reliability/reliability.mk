@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 10
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/*.c)))
 # Areas of capi-tests/. None means all.
 VALGRIND_AREAS ?=
-THREAD_AREAS ?= async pool fs_pool fs_poll dns signal sync thread metrics
+THREAD_AREAS ?= async async_floods pool fs_pool fs_poll dns signal sync thread metrics
 
 HOST = $(shell rustc --print host-tuple)
 # The sweep stands in for libc, as these tools do.

@@ -1,7 +1,8 @@
 //! The inbox and its latches, used as `event_loop/mail.rs` uses them.
 
-use crate::base::inbox::{Chain, Inbox, Latch, Queue, Receiver};
-use crate::base::sync::{AtomicU32, Event, Ordering::Relaxed};
+use crate::base::inbox::{Chain, Inbox, Queue, Receiver};
+use crate::base::latch::{Barrier, Latch};
+use crate::base::sync::{AtomicU32, Event, Ordering::*};
 use crate::base::{Holds, Ref};
 use crate::{Plain, explore, join, spawn};
 use loom::thread::yield_now;
@@ -29,8 +30,32 @@ fn pointer(note: &Note) -> Ref<Note> {
     unsafe { Ref::new(note.into()) }
 }
 
+/// Of two halves, whichever comes second sees all that came before the first. Neither half pairs
+/// with a plain fence. Where there is one at all, a single repeat is a flood.
+#[derive(Default)]
+struct Halves(Option<AtomicU32>);
+
+impl Barrier for Halves {
+    const WORTH: u16 = 1;
+
+    fn is_ready(&self) -> bool {
+        self.0.is_some()
+    }
+
+    fn miss(&self) {}
+
+    fn light(&self) {
+        self.0.iter().for_each(|meeting| _ = meeting.fetch_add(1, AcqRel));
+    }
+
+    fn heavy(&self) {
+        self.0.as_ref().unwrap().fetch_add(1, AcqRel);
+    }
+}
+
 #[derive(Default)]
 struct Loop {
+    barrier: Halves,
     inbox: Inbox<Note>,
     receiver: Receiver,
     poller: Event,
@@ -41,7 +66,18 @@ struct Loop {
 impl Loop {
     /// Outside `uv_run`, and so asleep.
     fn new() -> Rc<Self> {
-        let this = Rc::new(Self::default());
+        Self::with(Halves::default())
+    }
+
+    /// With a bell that has been rung so many times.
+    fn flooded(rings: u32) -> Rc<Self> {
+        let this = Self::with(Halves(Some(AtomicU32::new(0))));
+        (0..rings).for_each(|_| this.ring(0));
+        this
+    }
+
+    fn with(barrier: Halves) -> Rc<Self> {
+        let this = Rc::new(Self { barrier, ..Self::default() });
         assert!(this.receiver.fall_asleep(&this.inbox));
         this
     }
@@ -61,7 +97,7 @@ impl Loop {
 
     fn ring(&self, index: usize) {
         self.notes[index].news.fetch_add(1, Relaxed);
-        if self.notes[index].latch.raise() {
+        if self.notes[index].latch.raise(&self.barrier) {
             self.post(&self.notes[index], true);
         }
     }
@@ -97,7 +133,7 @@ impl Loop {
             let bells = self.poll();
             while let Some(bell) = bells.pop() {
                 bell.latch.receive();
-                bell.latch.lower();
+                bell.latch.lower(&self.barrier);
                 bell.deliveries.update(|count| count + 1);
                 seen[usize::from(bell == pointer(&self.notes[1]))] = bell.news.load(Relaxed);
             }
@@ -206,11 +242,10 @@ fn a_ring_that_finds_its_bell_received_is_seen_by_the_callback() {
         let bell = this.collect().pop().unwrap();
         bell.latch.receive();
         let sender = spawn(&this, |this| this.ring(0));
-        let was_pressed = bell.latch.is_pressed();
-        bell.latch.lower();
+        bell.latch.lower(&this.barrier);
         let news = bell.news.load(Relaxed);
         join([sender]);
-        assert!(news == 2 || (!was_pressed && this.inbox.has_items()));
+        assert!(news == 2 || this.inbox.has_items());
     });
 }
 
@@ -248,4 +283,44 @@ fn no_sender_posts_a_closed_handle_or_touches_a_closed_loop() {
         join(senders);
         assert!(this.notes[0].latch.is_shut() && !this.inbox.has_items());
     });
+}
+
+#[test]
+fn no_ring_is_lost_as_a_flood_begins_or_ends() {
+    for earlier in 1..=3 {
+        explore(3, move || {
+            let this = Loop::flooded(earlier);
+            let sender = spawn(&this, |this| (0..2).for_each(|_| this.ring(0)));
+            this.answer(earlier + 2);
+            join([sender]);
+        });
+    }
+}
+
+#[test]
+fn a_recount_loses_no_ring_of_a_flood() {
+    explore(3, || {
+        let this = Loop::flooded(3);
+        let sender = spawn(&this, |this| (0..2).for_each(|_| this.ring(0)));
+        let bell = this.collect().pop().unwrap();
+        bell.latch.receive();
+        bell.latch.recount(&this.barrier);
+        bell.latch.lower(&this.barrier);
+        let news = bell.news.load(Relaxed);
+        join([sender]);
+        assert!(news == 5 || this.inbox.has_items());
+    });
+}
+
+#[test]
+fn a_flooded_handle_is_taken_from_the_inbox_before_it_closes() {
+    for earlier in 2..=3 {
+        explore(3, move || {
+            let this = Loop::flooded(earlier);
+            let sender = spawn(&this, |this| this.ring(0));
+            this.withdraw(&this.notes[0]);
+            join([sender]);
+            assert!(this.notes[0].latch.is_shut() && !this.inbox.has_items());
+        });
+    }
 }

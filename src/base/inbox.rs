@@ -3,7 +3,7 @@
 //! One word holds both the list and whether the receiver sleeps. Posting to a receiver that is
 //! awake is therefore a single exchange, after which the sender never touches the inbox again.
 
-use super::sync::{AtomicPtr, AtomicU32, Ordering::*, fence};
+use super::sync::{AtomicPtr, AtomicU32, Ordering::*};
 use super::{Holds, Ref};
 use std::{cell::Cell, iter, ptr, ptr::NonNull};
 
@@ -190,61 +190,5 @@ impl<T: Holds<Chain>> Queue<T> {
             self.back.set(None);
         }
         Some(front)
-    }
-}
-
-/// Keeps an object that many may post from being in an inbox twice.
-#[derive(Default)]
-pub struct Latch(AtomicU32);
-
-impl Latch {
-    const LOWERED: u32 = 0;
-    const RAISED: u32 = 1;
-    const RECEIVED: u32 = 2;
-    /// Received, and asked for again since.
-    const PRESSED: u32 = 3;
-    const SHUT: u32 = 4;
-
-    /// Whether the caller must post the object. Either way, whoever next calls [`Self::lower`] sees
-    /// all that the caller wrote before.
-    pub fn raise(&self) -> bool {
-        // Reading first keeps a burst of senders from fighting over the line.
-        fence(SeqCst);
-        let change = |from, to| self.0.compare_exchange(from, to, Acquire, Relaxed).is_ok();
-        match self.0.load(Relaxed) {
-            Self::LOWERED => change(Self::LOWERED, Self::RAISED),
-            Self::RECEIVED => {
-                change(Self::RECEIVED, Self::PRESSED);
-                false
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether a sender has come since [`Self::receive`].
-    pub fn is_pressed(&self) -> bool {
-        self.0.load(Relaxed) == Self::PRESSED
-    }
-
-    /// Notes that the object has been taken from the inbox.
-    pub fn receive(&self) {
-        self.0.store(Self::RECEIVED, Relaxed);
-    }
-
-    /// Lets an object that is in no inbox be posted again.
-    pub fn lower(&self) {
-        self.0.store(Self::LOWERED, Release);
-        fence(SeqCst);
-    }
-
-    /// Refuses all later posts. Fails while the object is in an inbox or on its way there.
-    pub fn try_shut(&self) -> bool {
-        let shut = |state| (state != Self::RAISED).then_some(Self::SHUT);
-        self.0.fetch_update(Relaxed, Relaxed, shut).is_ok()
-    }
-
-    /// Whether [`Self::try_shut`] has succeeded.
-    pub fn is_shut(&self) -> bool {
-        self.0.load(Relaxed) == Self::SHUT
     }
 }

@@ -5,6 +5,7 @@ pub mod buffer;
 mod error;
 pub mod inbox;
 mod interned;
+pub mod latch;
 mod list;
 pub mod memory;
 mod packed;

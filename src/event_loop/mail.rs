@@ -3,10 +3,12 @@
 //! They post a [`Note`] to its inbox, and make a system call only if it sleeps. Outside `uv_run` it
 //! counts as asleep, so that a host that polls the backend descriptor hears of every note.
 
+use super::barrier::Kernel;
 use super::rounds::Rounds;
 use super::wake::Async;
-use super::{Core, Loop, patience};
-use crate::base::inbox::{Chain, Inbox, Latch, Queue, Receiver};
+use super::{Core, Loop};
+use crate::base::inbox::{Chain, Inbox, Queue, Receiver};
+use crate::base::latch::Latch;
 use crate::base::{Dispatch, Lent, Receives, Ref, Result};
 use crate::sys::{cache::prefetch, clock, keeping_errno};
 use std::cell::{Cell, RefCell};
@@ -15,11 +17,6 @@ use std::{process, thread};
 /// Nanoseconds to wait for a sender in a child that has not called `uv_loop_fork`. It may be one of
 /// the child's threads, or one of the parent's that will never finish here.
 const FORKED_WAIT: u64 = 1_000_000_000;
-
-/// Nanoseconds that a bell is left to ring while its senders do not wait for answers.
-const GATHERING: u32 = 4_000;
-/// One round in so many finds out whether they do.
-const GATHERING_TRIAL: u64 = 512;
 
 /// How many bells ahead of its answer each is fetched from memory.
 const AHEAD: usize = 8;
@@ -48,7 +45,7 @@ pub struct Delivered;
 pub struct Note {
     pub chain: Chain,
     owner: Dispatch<Note, Delivered>,
-    latch: Latch,
+    pub(super) latch: Latch,
     rank: Rank,
 }
 
@@ -65,7 +62,7 @@ impl Note {
 
     /// Lets a bell be rung again that a thread left behind by a fork may have been ringing.
     pub fn reset(&self) {
-        self.latch.lower();
+        self.latch.lower(&Kernel);
     }
 }
 
@@ -86,11 +83,8 @@ pub(super) struct Mail {
     rung: RefCell<Rounds<(Rank, Ref<Note>)>>,
     bells: Cell<usize>,
     has_withdrawn: Cell<bool>,
-    round: Cell<u64>,
     /// In mid round, the last rank answered: a later bell that rings now is still in time.
     answered: Cell<Option<Rank>>,
-    /// Whether the last bell that was left to ring was rung again meanwhile.
-    is_flooded: Cell<bool>,
     /// Whether anything has been collected since the round began.
     stirred: Cell<bool>,
     /// The signals' bell while it is being answered, since one answer runs many callbacks.
@@ -134,7 +128,7 @@ impl Mail {
         drop(rung);
         if !note.latch.is_shut() {
             self.answered.set(Some(rank));
-            note.latch.lower();
+            note.latch.lower(&Kernel);
             self.interrupted.set((rank == Rank::SIGNAL).then_some(note));
             note.owner.send(note, Delivered);
             self.interrupted.take();
@@ -168,7 +162,7 @@ impl Loop {
     /// Posts a bell, unless it is waiting already. Any thread or signal handler may call it.
     #[inline]
     pub fn ring(&self, bell: Ref<Note>) {
-        if bell.latch.raise() {
+        if bell.latch.raise(&Kernel) {
             self.postbox().post(bell, true);
         }
     }
@@ -295,7 +289,7 @@ impl Loop {
         rung.begin();
         while let Some((_, bell)) = rung.pop_if(|_| true) {
             if !bell.latch.is_shut() {
-                bell.latch.lower();
+                bell.latch.lower(&Kernel);
             }
         }
         // These may also have been raised by a thread that the child does not have.
@@ -306,25 +300,18 @@ impl Loop {
         }
     }
 
-    /// Answering a bell takes its cache lines from the sender. A sender that never pauses would
-    /// spend most of its time fetching them back, so the answer to such a one waits a moment.
-    #[inline]
-    pub(super) fn let_rings_gather(&self) {
+    /// The bell that has waited longest for its answer, and whether it is the only note.
+    pub(super) fn first_bell(&self) -> Option<(Ref<Note>, bool)> {
         let mail = &self.core().mail;
-        if mail.is_flooded.get() || mail.round.get() % GATHERING_TRIAL == GATHERING_TRIAL - 1 {
-            mail.collect_in_mid_round();
-            let first = mail.rung.borrow().upcoming(0);
-            mail.is_flooded.set(first.is_some_and(|(_, bell)| {
-                patience::spin_for(GATHERING, || false, || false);
-                bell.latch.is_pressed()
-            }));
-        }
+        mail.collect_in_mid_round();
+        let rung = mail.rung.borrow();
+        let is_alone = rung.upcoming(1).is_none() && mail.completions.back().is_none();
+        rung.upcoming(0).map(|(_, bell)| (bell, is_alone)).filter(|(bell, _)| !bell.latch.is_shut())
     }
 
     /// Begins a round of deliveries with all that has been posted so far.
     pub(super) fn begin_mail(&self) {
         let mail = &self.core().mail;
-        mail.round.update(|round| round + 1);
         if self.has_new_mail() {
             mail.collect(|_| false);
         }

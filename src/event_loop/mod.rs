@@ -4,6 +4,8 @@
 //! is being worked through is kept in the loop, never on the stack, and the next run finishes it.
 
 pub mod alarm;
+mod barrier;
+mod gather;
 pub mod handle;
 pub mod hooks;
 pub mod io;
@@ -87,6 +89,7 @@ struct State {
     closing: Closing,
     io: io::Queues,
     waiting: wait::Waiting,
+    gathering: gather::Gathering,
     metrics: metrics::Counters,
     track: Track,
     /// The number that the last handle was given.
@@ -138,6 +141,7 @@ impl Loop {
                 closing: Closing::new(cancel_request),
                 io: Default::default(),
                 waiting: Default::default(),
+                gathering: Default::default(),
                 metrics: Default::default(),
                 track: Track::default(),
                 last_serial: Cell::new(0),

@@ -6,6 +6,7 @@
 //! - `watcher`: changes to files and folders;
 //! - `machine`: memory, processors and interfaces;
 //! - `metadata`, `transfer` and `datagram`: the best calls for `stat`, copies and batches;
+//! - `barrier`: a fence on every thread at once, or a refusal;
 //! - `symbols`: the module and symbol at an address, for traces;
 //! - `layout`: the size of each of libuv's structs on that platform.
 //!

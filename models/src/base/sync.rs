@@ -1,7 +1,9 @@
 //! Stands in for the library's `base/sync.rs`. loom's own timed wait never times out, and the
 //! lookout depends on that, so the mutex and the condition variable are wrapped.
 
-pub use loom::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering, fence};
+pub use loom::sync::atomic::{
+    AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, fence,
+};
 use std::ops::{Deref, DerefMut};
 use std::{sync::LockResult, time::Duration};
 

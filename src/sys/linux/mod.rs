@@ -1,5 +1,6 @@
 //! What is particular to Linux.
 
+pub mod barrier;
 pub mod datagram;
 pub mod entropy;
 pub mod interfaces;
