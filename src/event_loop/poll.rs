@@ -105,9 +105,10 @@ impl Receives<Watcher, Event> for Poll {
             this.handle.r#loop.unwatch(this.part(), Interest::all());
             this.handle.set_active(false);
         }
-        let ready =
-            MEANINGS.iter().filter(|(_, bit)| result.is_ok_and(|ready| ready.contains(*bit)));
-        let events: PollEvents = ready.map(|&(event, _)| event).collect();
+        let (ready, mut events) = (result.unwrap_or_default(), PollEvents::empty());
+        for (event, interest) in MEANINGS {
+            events.set(event, ready.contains(interest));
+        }
         if let Some(callback) = this.poll_cb.get() {
             call!("poll", callback(this, result.map_or_else(Error::code, |_| 0), events.bits()));
         }

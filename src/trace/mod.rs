@@ -168,9 +168,19 @@ fn end(ticket: u64) {
 }
 
 /// Calls the user back: `call!("timer", callback(handle))`. Only a trace evaluates the type.
+///
+/// The arguments are passed on by value. That keeps them in registers, and allows a tail call, which
+/// saves a return that is mispredicted whenever the callback has been in the kernel.
 macro_rules! call {
     ($kind:expr, $callback:ident($($argument:expr),* $(,)?)) => {
-        $crate::trace::callback(|| $kind, $callback as usize, || $callback($($argument),*))
+        call!($kind, $callback, [] $($argument,)*)
+    };
+    ($kind:expr, $callback:ident, [$($value:ident)*] $argument:expr, $($rest:expr,)*) => {{
+        let value = $argument;
+        call!($kind, $callback, [$($value)* value] $($rest,)*)
+    }};
+    ($kind:expr, $callback:ident, [$($value:ident)*]) => {
+        $crate::trace::callback(|| $kind, $callback as usize, move || $callback($($value),*))
     };
 }
 
