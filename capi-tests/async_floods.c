@@ -36,12 +36,16 @@ static void floods_are_answered_once(void) {
 static int has_barrier(void) {
   return syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
+static void do_no_work(void* arg) {}
 static void flood_until_the_barrier_is_used(void) {
   long commands = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
   if (commands < 0 || !(commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED)) SKIP("no membarrier here");
   OK(uv_async_init(L, &bell, observe));
+  /* A sanitizer starts a thread of its own along with the first. */
+  join(start_thread(do_no_work, NULL));
+  int threads = thread_count();
   floods_are_answered_once();
-  AWAIT(has_barrier());
+  AWAIT(has_barrier() && thread_count() <= threads);
   floods_are_answered_once();
 }
 

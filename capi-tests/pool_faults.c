@@ -222,7 +222,6 @@ SCENARIO(exit_in_a_forked_child_leaves_the_parents_work_alone) {
 
 /* Relief threads. */
 
-static int threads_running(void) { return entries_in("/proc/self/task"); }
 
 /* Runs the loop until `condition` holds, for at most `seconds`. */
 #define WITHIN(seconds, condition) do { int64_t end_ = wall_ms() + 1000 * slowdown * (seconds); \
@@ -262,10 +261,10 @@ SCENARIO(relief_threads_are_bounded_in_number) {
   int feed = queue_blocked_reads(COUNT(requests)), threads;
   alarm(5 * WATCHDOG_S);
   do {
-    threads = threads_running();
+    threads = thread_count();
     LE(threads, COUNT(requests) * 3 / 4);
     run_for(200);
-  } while (threads_running() > threads);
+  } while (thread_count() > threads);
   put(feed, name_of_length(COUNT(requests)));
   RUN_UNTIL(requests_done == submitted);
 }
@@ -274,11 +273,11 @@ SCENARIO(relief_threads_end_when_idle) {
   alarm(5 * WATCHDOG_S);
   queue_gated_jobs(WORKERS);
   AWAIT(jobs_started == WORKERS);
-  int usual = threads_running(), feed = queue_blocked_reads(6);
-  WITHIN(3, threads_running() >= usual + 6);
+  int usual = thread_count(), feed = queue_blocked_reads(6);
+  WITHIN(3, thread_count() >= usual + 6);
   put(feed, "123456");
   RUN_UNTIL(requests_done == submitted);
-  WITHIN(20, threads_running() <= usual + 1); /* One may stay to watch the queue. */
+  WITHIN(20, thread_count() <= usual + 1); /* One may stay to watch the queue. */
   OK(uv_fs_mkdir(L, next_request(), "folder", 0700, request_done));
   RUN_UNTIL(requests_done == submitted);
   open_gate();
@@ -289,13 +288,13 @@ SCENARIO(no_relief_when_the_size_is_set) {
   OK(setenv("UV_THREADPOOL_SIZE", "4", 1));
   queue_gated_jobs(WORKERS);
   AWAIT(jobs_started == WORKERS);
-  int threads = threads_running();
+  int threads = thread_count();
   OK(uv_fs_mkdir(L, next_request(), "folder", 0700, request_done));
   look_up("127.0.0.1");
   run_for(200);
   OK(requests_done + lookups_done);
   CHECK(!is_present("folder"));
-  EQ(threads_running(), threads);
+  EQ(thread_count(), threads);
   open_gate();
   RUN_UNTIL(requests_done == 1 && lookups_done == 1);
 }

@@ -17,12 +17,6 @@
 static long* blocks_kept;
 
 static void* do_nothing(void* unused) { return NULL; }
-static int thread_count(void) {
-  struct stat tasks;
-  OK(stat("/proc/self/task", &tasks));
-  return tasks.st_nlink - 2;
-}
-
 /* libc keeps a block with each stack that it caches. A stack too large for the cache empties it. */
 static void see_off_relief_threads(int threads_before) {
   enum { WORKERS = 4 };

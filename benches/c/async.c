@@ -84,6 +84,14 @@ static void run_beside(uv_thread_cb producer, uv_async_cb consumer) {
 
 static void flood(const struct workload* workload) { run_beside(produce, consume); }
 
+/* The same, counting the callbacks. Answering more often slows the sender, so both are shown. */
+
+static void count_answer(uv_async_t* handle) {
+  if (atomic_exchange(&produced, 0) > 0 && !count_operations(1)) uv_stop(main_loop);
+}
+
+static void answers(const struct workload* workload) { run_beside(produce, count_answer); }
+
 /* Queue: the same with real items, which the loop takes from under a mutex and frees. */
 
 /* A prime, and large enough that reading the clock costs the sender nothing to speak of. */
@@ -140,6 +148,7 @@ const struct workload async_workloads[] = {
     {"async-30k", "Async ping-pong, one handle among 30,000", ping_pong, .count = 30000,
      .target = 30, .flags = STEADY},
     {"async-flood", "Async sends from a thread that never waits", flood, .count = 1},
+    {"async-answers", "Callbacks for such sends", answers, .count = 1},
     {"async-queue", "Items queued for the loop by a thread that never waits", queue, .count = 1},
     {0},
 };

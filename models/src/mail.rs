@@ -298,17 +298,17 @@ fn no_ring_is_lost_as_a_flood_begins_or_ends() {
 }
 
 #[test]
-fn a_recount_loses_no_ring_of_a_flood() {
+fn a_watched_bell_loses_no_ring() {
     explore(3, || {
-        let this = Loop::flooded(3);
+        let this = Loop::flooded(1);
         let sender = spawn(&this, |this| (0..2).for_each(|_| this.ring(0)));
         let bell = this.collect().pop().unwrap();
         bell.latch.receive();
-        bell.latch.recount(&this.barrier);
+        bell.latch.watch(yield_now);
         bell.latch.lower(&this.barrier);
         let news = bell.news.load(Relaxed);
         join([sender]);
-        assert!(news == 5 || this.inbox.has_items());
+        assert!(news == 3 || this.inbox.has_items());
     });
 }
 

@@ -21,52 +21,46 @@ pub trait Barrier {
     fn heavy(&self);
 }
 
-const LOWERED: u8 = 0;
-const RAISED: u8 = 1;
+const LOWERED: u16 = 0;
+/// Each sender that finds it raised adds one, up to [`Barrier::WORTH`].
+const RAISED: u16 = 1;
 /// Raised, and senders need no fence.
-const FLOODED: u8 = 2;
-const SHUT: u8 = 3;
+const FLOODED: u16 = u16::MAX - 1;
+const SHUT: u16 = u16::MAX;
 
 /// What the receiver has done with the object.
 const AWAITED: u8 = 0;
 /// Senders stop counting, since the receiver is about to use the same cache line.
 const RECEIVED: u8 = 1;
-const LEFT_TO_COUNT: u8 = 2;
+const WATCHED: u8 = 2;
 
 /// Raised by senders. All else is for the receiver.
 #[derive(Default)]
 pub struct Latch {
-    state: AtomicU8,
+    state: AtomicU16,
     stage: AtomicU8,
-    /// A lost update only puts the flood off.
-    repeats: AtomicU16,
 }
 
 impl Latch {
     /// Whether the caller must post the object. Either way, whoever next calls [`Self::lower`] sees
     /// all that the caller wrote before.
+    ///
+    /// It writes only by exchange, so a sender that is overtaken by the closing writes nothing.
     #[inline]
     pub fn raise<B: Barrier>(&self, barrier: &B) -> bool {
+        let change = |from, to| self.state.compare_exchange(from, to, AcqRel, Relaxed).is_ok();
         barrier.light();
-        if self.state.load(Relaxed) == FLOODED {
-            return false;
+        let is_covered = match self.state.load(Relaxed) {
+            FLOODED => true,
+            LOWERED | SHUT => false,
+            _ if self.stage.load(Relaxed) == RECEIVED => false,
+            state if state < RAISED + B::WORTH => change(state, state + 1),
+            state => barrier.is_ready() && change(state, FLOODED),
+        };
+        !is_covered && {
+            fence(SeqCst);
+            self.state.load(Relaxed) == LOWERED && change(LOWERED, RAISED)
         }
-        // Reading first keeps a burst of senders from fighting over the line.
-        fence(SeqCst);
-        let change = |from, to| self.state.compare_exchange(from, to, Acquire, Relaxed).is_ok();
-        match (self.state.load(Relaxed), self.repeats()) {
-            (LOWERED, _) => return change(LOWERED, RAISED),
-            _ if self.stage.load(Relaxed) == RECEIVED => {}
-            (RAISED, count) if count < B::WORTH => self.repeats.store(count + 1, Relaxed),
-            (RAISED, _) if barrier.is_ready() => _ = change(RAISED, FLOODED),
-            _ => {}
-        }
-        false
-    }
-
-    /// About how many senders have found it raised already, up to [`Barrier::WORTH`].
-    pub fn repeats(&self) -> u16 {
-        self.repeats.load(Relaxed)
     }
 
     /// Notes that the object has been taken from the inbox.
@@ -74,29 +68,24 @@ impl Latch {
         self.stage.store(RECEIVED, Relaxed);
     }
 
-    /// Starts [`Self::repeats`] again from 0, for a latch that is received and not shut.
-    pub fn recount(&self, barrier: &impl Barrier) {
-        self.stage.store(LEFT_TO_COUNT, Relaxed);
-        self.restart(RAISED, barrier);
+    /// For an object that has been received: whether a sender is counted during `pause`.
+    pub fn watch(&self, pause: impl FnOnce()) -> bool {
+        self.stage.store(WATCHED, Relaxed);
+        let before = self.state.load(Relaxed);
+        pause();
+        self.state.load(Relaxed) != before
     }
 
     /// Lets an object that is in no inbox be posted again.
     #[inline]
-    pub fn lower(&self, barrier: &impl Barrier) {
+    pub fn lower<B: Barrier>(&self, barrier: &B) {
         self.stage.store(AWAITED, Relaxed);
-        self.restart(LOWERED, barrier);
-        fence(SeqCst);
-    }
-
-    #[inline]
-    fn restart<B: Barrier>(&self, state: u8, barrier: &B) {
-        let repeats = self.repeats();
-        self.repeats.store(0, Relaxed);
-        if self.state.swap(state, Release) == FLOODED {
-            barrier.heavy();
-        } else if repeats == B::WORTH {
-            barrier.miss();
+        match self.state.swap(LOWERED, AcqRel) {
+            FLOODED => barrier.heavy(),
+            state if state == RAISED + B::WORTH => barrier.miss(),
+            _ => {}
         }
+        fence(SeqCst);
     }
 
     /// Refuses all later posts. Fails while the object is in an inbox or on its way there.

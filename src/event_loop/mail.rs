@@ -300,13 +300,11 @@ impl Loop {
         }
     }
 
-    /// The bell that has waited longest for its answer, and whether it is the only note.
-    pub(super) fn first_bell(&self) -> Option<(Ref<Note>, bool)> {
+    /// The bell that has waited longest for its answer.
+    pub(super) fn first_bell(&self) -> Option<Ref<Note>> {
         let mail = &self.core().mail;
         mail.collect_in_mid_round();
-        let rung = mail.rung.borrow();
-        let is_alone = rung.upcoming(1).is_none() && mail.completions.back().is_none();
-        rung.upcoming(0).map(|(_, bell)| (bell, is_alone)).filter(|(bell, _)| !bell.latch.is_shut())
+        mail.rung.borrow().upcoming(0).map(|(_, bell)| bell)
     }
 
     /// Begins a round of deliveries with all that has been posted so far.

@@ -85,7 +85,7 @@ impl Loop {
         let (jobs, crew) = (self.state.waiting.jobs.get(), self.state.waiting.crew.get());
         let may_pay = match crew {
             Some(crew) if jobs > 0 => !(crew.is_crowded)(jobs),
-            _ => (self.has_bells() || !self.core().descriptors.is_empty()) && !self.is_modest(),
+            _ => self.has_bells() || !self.core().descriptors.is_empty(),
         };
         may_pay && self.patience().should_spin()
     }

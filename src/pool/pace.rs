@@ -9,9 +9,11 @@ const SHORT: u64 = 10_000;
 const LONG: u32 = 15_000;
 /// So many short requests in a row, and the next are expected to be short too.
 const STREAK: u32 = 64;
-/// From then on only one in so many is timed, since reading the clock is much of what they cost. It
-/// is prime, so as not to fall in step with a program's own cycle of requests.
+/// From then on only about one in so many is timed, since reading the clock is much of what they
+/// cost. The time of its start decides, so a program's own cycle of requests cannot hide any.
 const SAMPLE: u64 = 7;
+/// A streak ends if no request starts for a whole tick of this bit of the clock, about 1 ms.
+const TICK_BIT: u32 = 20;
 
 /// Nanoseconds. Outside this range, how long a request takes changes nothing.
 const SHORTEST: u32 = 200;
@@ -29,6 +31,7 @@ pub struct Pace {
     workers: u32,
     /// How many requests in a row have been short, up to a limit.
     short_streak: AtomicU32,
+    last_tick: AtomicU32,
     /// About the median, in nanoseconds. A mean would count the time that workers wait for a core.
     typical: AtomicU32,
     /// Whether a request has waited behind another since the lookout last looked.
@@ -47,17 +50,26 @@ fn update(place: &AtomicU32, change: impl FnOnce(u32) -> u32) {
 impl Pace {
     pub fn new(workers: u32) -> Self {
         let cores = Thread::current().affinity().map_or(u32::MAX, |cores| cores.count());
-        let (short_streak, has_had_backlog) = Default::default();
-        Self { cores, workers, short_streak, typical: SHORTEST.into(), has_had_backlog }
+        let (short_streak, last_tick, has_had_backlog) = Default::default();
+        Self { cores, workers, short_streak, last_tick, typical: SHORTEST.into(), has_had_backlog }
     }
 
-    /// Notes how many nanoseconds the request with this number took.
+    /// Notes that a request starts, and says whether to time it.
     #[inline]
-    pub fn record(&self, number: u64, time: impl FnOnce() -> u64) {
-        if self.are_requests_short() && !number.is_multiple_of(SAMPLE) {
-            return;
-        }
-        let time = time();
+    pub fn begin(&self, now: u64) -> bool {
+        let tick = (now >> TICK_BIT) as u32;
+        update(&self.last_tick, |last| {
+            if tick.wrapping_sub(last).cast_signed() > 1 {
+                self.short_streak.store(0, Relaxed);
+            }
+            tick
+        });
+        !self.are_requests_short() || now.is_multiple_of(SAMPLE)
+    }
+
+    /// Notes that a request took so many nanoseconds.
+    #[inline]
+    pub fn record(&self, time: u64) {
         update(&self.short_streak, |streak| if time < SHORT { STREAK.min(streak + 1) } else { 0 });
         let time = time.clamp(SHORTEST.into(), LONGEST.into()) as u32;
         update(&self.typical, |typical| match typical / 8 {
@@ -82,10 +94,7 @@ impl Pace {
     }
 
     /// As [`Self::is_lookout_useful`], for the lookout after each of its naps.
-    pub fn renew_lookout(&self, has_any_started: bool) -> bool {
-        if !has_any_started {
-            self.short_streak.store(0, Relaxed);
-        }
+    pub fn renew_lookout(&self) -> bool {
         self.has_had_backlog.swap(false, Relaxed) && self.are_requests_short()
     }
 
@@ -112,5 +121,59 @@ impl Pace {
         }
         let in_time = GATHERING / self.typical.load(Relaxed) * self.cores.min(self.workers);
         in_time.min(if is_crowded && self.cores > 1 { requests / 2 } else { requests })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const START: u64 = 100 << TICK_BIT;
+
+    fn run(pace: &Pace, start: u64, time: u64) {
+        if pace.begin(start) {
+            pace.record(time);
+        }
+    }
+
+    fn after_short_requests() -> Pace {
+        let pace = Pace::new(4);
+        (0..STREAK.into()).for_each(|number| run(&pace, START + number, 100));
+        assert!(pace.are_requests_short());
+        pace
+    }
+
+    #[test]
+    fn a_lookout_lasts_only_while_requests_queue() {
+        let pace = after_short_requests();
+        assert!(!pace.is_lookout_useful());
+        pace.record_backlog();
+        assert!(pace.is_lookout_useful());
+        assert!(pace.renew_lookout());
+        assert!(!pace.renew_lookout());
+    }
+
+    #[test]
+    fn a_pause_ends_a_streak() {
+        let pace = after_short_requests();
+        run(&pace, START + (1 << TICK_BIT), 100);
+        assert!(pace.are_requests_short());
+        assert!(pace.begin(START + (3 << TICK_BIT)));
+        assert!(!pace.are_requests_short());
+    }
+
+    #[test]
+    fn one_long_request_in_a_cycle_of_any_length_is_noticed() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for cycle in 1..=20 {
+            let (pace, mut now) = (after_short_requests(), START);
+            let is_noticed = (0..100 * cycle).any(|number| {
+                let time = if number % cycle == 0 { 2 * SHORT } else { 100 };
+                run(&pace, now, time);
+                now += time + random.u64(..50);
+                !pace.are_requests_short()
+            });
+            assert!(is_noticed, "{cycle}");
+        }
     }
 }

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering::*};
 struct ByKind([AtomicU64; Kind::ALL.len()]);
 
 impl ByKind {
-    fn add(&self, kind: Kind) -> u64 {
-        self.0[kind as usize].fetch_add(1, SeqCst)
+    fn add(&self, kind: Kind) {
+        self.0[kind as usize].fetch_add(1, SeqCst);
     }
 
     fn sum(&self, kinds: &[Kind]) -> u64 {
@@ -33,12 +33,11 @@ impl Counters {
         self.submitted.add(kind);
     }
 
-    /// Says how many of its kind have started before.
-    pub fn start(&self, kind: Kind, waited: u64) -> u64 {
+    pub fn start(&self, kind: Kind, waited: u64) {
+        self.started.add(kind);
         if waited > self.longest_wait.load(Relaxed) {
             self.longest_wait.fetch_max(waited, Relaxed);
         }
-        self.started.add(kind)
     }
 
     pub fn finish(&self, kind: Kind) {

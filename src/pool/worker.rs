@@ -3,7 +3,7 @@
 use super::idle::Cover;
 use super::job::Step;
 use super::queue::{Taker, Task};
-use super::{Kind, POOL, Pool, lock};
+use super::{POOL, Pool, lock};
 use crate::base::{Ref, Result};
 use crate::event_loop::patience::{self, Saving};
 use crate::sys::clock;
@@ -94,23 +94,22 @@ impl Ref<Pool> {
     pub(super) fn run(self, task: &Task) -> bool {
         let start = clock::monotonic();
         let waited = start.saturating_sub(task.queued_at);
-        let number = self.counters.start(task.kind, waited);
+        self.counters.start(task.kind, waited);
+        let is_timed = self.pace.begin(start);
         let is_wanted = self.is_wanted(task);
         if is_wanted {
             task.job.step(Step::Run { waited });
         }
         self.queue.release(task.kind);
         self.counters.finish(task.kind);
-        self.pace.record(number, || clock::monotonic() - start);
+        if is_timed {
+            self.pace.record(clock::monotonic() - start);
+        }
         is_wanted
     }
 
     fn park(self) -> bool {
-        let mut seen = self.counters.started(&Kind::ALL);
-        let keep_watching = || {
-            let started = self.counters.started(&Kind::ALL);
-            self.pace.renew_lookout(std::mem::replace(&mut seen, started) != started)
-        };
+        let keep_watching = || self.pace.renew_lookout();
         self.idle
             .park(|| self.queue.has_work(), self.pace.is_lookout_useful().then_some(keep_watching))
     }

@@ -4,7 +4,7 @@ use super::{check, retry};
 use crate::base::buffer::{Buffer, MAX_TRANSFER};
 use crate::base::{Error, Result};
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::{mem::ManuallyDrop, ops::Deref, ptr, time::Duration};
+use std::{mem::ManuallyDrop, ops::Deref};
 
 /// The most buffers that the kernel takes in one call.
 pub const MAX_VECTOR: usize = libc::UIO_MAXIOV as usize;
@@ -21,12 +21,6 @@ unsafe extern "C-unwind" {
     fn preadv(fd: c_int, buffers: *const Buffer, count: c_int, offset: i64) -> isize;
     fn pwritev(fd: c_int, buffers: *const Buffer, count: c_int, offset: i64) -> isize;
     fn poll(entries: *mut libc::pollfd, count: libc::nfds_t, timeout: c_int) -> c_int;
-    fn ppoll(
-        entries: *mut libc::pollfd,
-        count: libc::nfds_t,
-        timeout: *const libc::timespec,
-        mask: *const libc::sigset_t,
-    ) -> c_int;
 }
 
 /// A descriptor number. Programs pass any integer and close descriptors behind our back, so unlike
@@ -209,15 +203,6 @@ impl Descriptor {
         let mut entry = libc::pollfd { fd: self.0, events: libc::POLLOUT, revents: 0 };
         // SAFETY: one writable entry is passed.
         retry(|| unsafe { poll(&raw mut entry, 1, -1) }).map(drop)
-    }
-
-    /// Blocks until there is something to read, a signal comes, or `limit` has passed.
-    pub fn wait_until_readable(self, limit: Duration) -> Result {
-        let mut entry = libc::pollfd { fd: self.0, events: libc::POLLIN, revents: 0 };
-        let limit =
-            libc::timespec { tv_sec: limit.as_secs() as _, tv_nsec: limit.subsec_nanos().into() };
-        // SAFETY: one writable entry is passed, and the mask may be null.
-        check(unsafe { ppoll(&raw mut entry, 1, &raw const limit, ptr::null()) }).map(drop)
     }
 }
 
