@@ -6,7 +6,7 @@
 use super::barrier::Kernel;
 use super::rounds::Rounds;
 use super::wake::Async;
-use super::{Core, Loop};
+use super::{Core, Loop, talk};
 use crate::base::inbox::{Chain, Inbox, Queue, Receiver};
 use crate::base::latch::Latch;
 use crate::base::{Dispatch, Lent, Receives, Ref, Result};
@@ -164,6 +164,7 @@ impl Loop {
     pub fn ring(&self, bell: Ref<Note>) {
         if bell.latch.raise(&Kernel) {
             self.postbox().post(bell, true);
+            talk::note_ring();
         }
     }
 

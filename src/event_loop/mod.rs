@@ -18,6 +18,7 @@ pub mod rest;
 mod rounds;
 pub mod run;
 pub mod service;
+mod talk;
 pub mod timer;
 mod trail;
 pub mod wait;

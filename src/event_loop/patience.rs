@@ -69,8 +69,27 @@ pub fn spin_for(
 pub enum Saving {
     /// A whole hand-over, since the other side is waiting for this one in turn.
     HandOver,
-    /// Only the processor time of a sleep and a wake-up, which is about half of that.
-    ProcessorTime,
+    /// Only the processor time of a sleep and a wake-up.
+    BothSides,
+    /// Only that of the sleep, since the waker may be another program.
+    OwnSleep,
+    /// A share of that, since one sleep would have served several events.
+    SharedSleep,
+    /// Nothing, since those events would also have been cheaper to handle together.
+    Nothing,
+}
+
+impl Saving {
+    fn nanoseconds(self) -> u32 {
+        let cost = SLEEP_COST.load(Relaxed);
+        match self {
+            Self::HandOver => cost,
+            Self::BothSides => 2 * cost / SLEEPERS_SHARE,
+            Self::OwnSleep => cost / SLEEPERS_SHARE,
+            Self::SharedSleep => cost / SLEEPERS_SHARE / 4,
+            Self::Nothing => 0,
+        }
+    }
 }
 
 /// One account. Threads may share it, since a lost update only blurs the estimate.
@@ -117,7 +136,7 @@ impl Patience {
     #[inline]
     pub fn spin(
         &self,
-        saving: Saving,
+        saving: impl FnOnce() -> Saving,
         is_ready: impl Fn() -> bool,
         is_ready_otherwise: impl FnMut() -> bool,
     ) -> bool {
@@ -127,11 +146,7 @@ impl Patience {
         }
         let limit = limit();
         let spent = spin_for(limit, is_ready, is_ready_otherwise);
-        let earned = match (spent, saving) {
-            (None, _) => 0,
-            (_, Saving::HandOver) => SLEEP_COST.load(Relaxed),
-            (_, Saving::ProcessorTime) => SLEEP_COST.load(Relaxed) / 2,
-        };
+        let earned = spent.map_or(0, |_| saving().nanoseconds());
         let credit = (self.credit.load(Relaxed) + earned).saturating_sub(spent.unwrap_or(limit));
         if credit >= MOST_FAILURES * limit {
             self.back_off.store(0, Relaxed);

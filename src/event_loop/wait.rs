@@ -2,6 +2,7 @@
 
 use super::Loop;
 use super::patience::{Patience, Saving};
+use super::talk::Talk;
 use crate::base::Ref;
 use crate::sys::{poller::Found, thread};
 use crate::trace;
@@ -16,6 +17,8 @@ const LONGEST_SLEEP: u64 = i32::MAX as u64;
 const DOZE: u64 = 5;
 /// For so many sleeps after that has happened, each result wakes the loop.
 const WARINESS: u32 = 256;
+/// After a look that found nothing, so many sleeps have none before them.
+const SKIPPED_GLANCES: u8 = 32;
 /// Milliseconds to pause for when the poller itself is broken and cannot be replaced yet.
 const PAUSE: u64 = 10;
 
@@ -52,6 +55,8 @@ pub(super) struct Waiting {
     vigil: Cell<Option<Vigil>>,
     /// The loop's time when it was last kept.
     last_vigil: Cell<u64>,
+    glances_to_skip: Cell<u8>,
+    talk: Talk,
     for_jobs: Patience,
     for_others: Patience,
 }
@@ -75,6 +80,11 @@ impl Loop {
         self.state.waiting.vigil.set(vigil);
     }
 
+    /// What it has said since it last waited.
+    pub fn talk(&self) -> &Talk {
+        &self.state.waiting.talk
+    }
+
     /// Whether another thread has a request of this loop's.
     pub fn has_jobs(&self) -> bool {
         self.state.waiting.jobs.get() > 0
@@ -85,7 +95,7 @@ impl Loop {
         let (jobs, crew) = (self.state.waiting.jobs.get(), self.state.waiting.crew.get());
         let may_pay = match crew {
             Some(crew) if jobs > 0 => !(crew.is_crowded)(jobs),
-            _ => self.has_bells() || !self.core().descriptors.is_empty(),
+            _ => self.has_bells() || self.talk().has_written(),
         };
         may_pay && self.patience().should_spin()
     }
@@ -160,7 +170,7 @@ impl Ref<Loop> {
     fn wait(self, timeout: Option<u64>) {
         let may_wait = timeout != Some(0) && !self.has_mail();
         let spins = may_wait && self.should_spin();
-        let has_found = (spins || !may_wait) && self.glance();
+        let has_found = if spins || !may_wait { self.glance() } else { self.glance_hopefully() };
         if may_wait && !has_found {
             self.idle(timeout, spins);
         }
@@ -172,7 +182,12 @@ impl Ref<Loop> {
     #[inline(never)]
     fn idle(self, timeout: Option<u64>, spins: bool) {
         let patience = self.patience();
-        let saving = if self.has_jobs() { Saving::HandOver } else { Saving::ProcessorTime };
+        let (by_bell, by_descriptor) = self.talk().begin_wait();
+        let saving = || match (self.has_new_mail(), self.has_jobs()) {
+            (true, true) => Saving::HandOver,
+            (true, false) => by_bell,
+            (false, _) => by_descriptor,
+        };
         let spin = || patience.spin(saving, || self.has_new_mail(), || self.glance());
         self.state.metrics.while_idle(|| {
             trace::sleep(|| {
@@ -187,6 +202,18 @@ impl Ref<Loop> {
     #[inline(always)]
     fn glance(self) -> bool {
         self.may_poller_have_news() && self.fetch(Some(0))
+    }
+
+    /// The same before a sleep, for as long as it finds something. That is quicker than getting
+    /// ready to sleep.
+    #[inline(always)]
+    fn glance_hopefully(self) -> bool {
+        let skips = &self.state.waiting.glances_to_skip;
+        skips.replace(skips.get().saturating_sub(1)) == 0 && {
+            let has_found = self.glance();
+            skips.set(if has_found { 0 } else { SKIPPED_GLANCES });
+            has_found
+        }
     }
 
     fn sleep(self, timeout: Option<u64>, patience: &Patience, has_spun: bool) {

@@ -86,8 +86,8 @@ impl Ref<Pool> {
             patience::spin_for(company.min(MOST_COMPANY) * PAUSE_EACH, || false, || false);
         }
         // A loop with other results to handle is not held up by a worker that must wake first.
-        let saving = if company > 1 { Saving::ProcessorTime } else { Saving::HandOver };
-        self.patience.spin(saving, || self.queue.has_work(), || false);
+        let saving = if company > 1 { Saving::BothSides } else { Saving::HandOver };
+        self.patience.spin(|| saving, || self.queue.has_work(), || false);
     }
 
     /// Runs a request, unless the process is exiting and can do without it.

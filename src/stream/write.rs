@@ -149,6 +149,7 @@ impl Ref<Stream> {
         // More empty buffers than one call takes would make it write nothing.
         let empty = buffers.iter().position(|buffer| buffer.len() > 0).unwrap_or(0);
         let buffers = &buffers[empty..];
+        self.handle.r#loop.talk().note_write(self.fd());
         match (passing.descriptor()?, buffers) {
             (Some(passenger), _) => self.fd().write_passing(buffers, passenger),
             (None, &[one]) => {

@@ -79,6 +79,11 @@ impl Thread {
         Self(unsafe { libc::pthread_self() })
     }
 
+    /// A number that no other living thread has.
+    pub fn number(self) -> usize {
+        self.0 as usize
+    }
+
     /// Waits for its end.
     pub fn join(self) -> Result {
         // SAFETY: a `Thread` is not used after it is gone.
