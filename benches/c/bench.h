@@ -42,7 +42,7 @@ struct workload {
   int size;      /* Bytes in a message or file, unless the workload says otherwise. */
   double target; /* The least speed-up on idle cores; 1 if left out. */
   unsigned flags;
-  void (*run_bare)(const struct workload*); /* The same reads and writes with no library. */
+  void (*run_bare)(const struct workload*); /* The same work at its barest, with no library. */
 };
 
 /* Each list ends with an entry that has no name. */

@@ -5,9 +5,11 @@
 #include <netinet/tcp.h>
 #include <pty.h>
 #include <sys/epoll.h>
+#include <sys/wait.h>
 
 #define PIPELINE_DEPTH 32
 #define WRITES_IN_FLIGHT 16
+#define PACE_NS 10000
 /* Well short of the ephemeral ports, so that finding a free one stays quick. */
 #define CONNECTIONS_PER_LISTENER 5000
 
@@ -275,6 +277,36 @@ static void tcp_one_way(const struct workload* workload) { one_way(workload, TCP
 
 static void pipe_one_way(const struct workload* workload) { one_way(workload, PIPE); }
 
+/* Paced: another process sends at a steady rate, so only the receiver's CPU time can differ much.
+ * The sender is reaped after the measured part, which leaves its own time out. */
+
+static void send_paced(struct end* end) {
+  for (uint64_t due = 0;; due = wall_nanoseconds() + PACE_NS) {
+    while (wall_nanoseconds() < due) continue;
+    char* bytes = pattern_at(end->sent++ * message_size);
+    if (send(end->descriptor, bytes, message_size, MSG_NOSIGNAL) < 0) _exit(0);
+  }
+}
+
+static void on_paced(uv_stream_t* stream, ssize_t size, const uv_buf_t* buffer) {
+  if (!count_operations(receive((struct end*) stream, buffer->base, size))) {
+    uv_close(HANDLE(stream), NULL);
+  }
+}
+
+static void tcp_paced(const struct workload* workload) {
+  make_connections(workload, TCP);
+  pid_t sender = fork();
+  CHECK(sender >= 0);
+  if (sender == 0) {
+    OK(close(connections->server.descriptor));
+    send_paced(&connections->client);
+  }
+  open_end(main_loop, &connections->server, TCP, on_paced);
+  run_main_loop(1);
+  EQUAL(waitpid(sender, NULL, 0), sender);
+}
+
 const struct workload stream_workloads[] = {
     {"tcp-echo-1", "TCP echo of 64 bytes", tcp_echo, .count = 1, .size = 64, .target = 1.2,
      .flags = STEADY, .run_bare = bare_tcp},
@@ -291,14 +323,16 @@ const struct workload stream_workloads[] = {
      .size = 64},
     {"tcp-small-writes", "TCP one way, 64 bytes a write", tcp_one_way, .count = 1, .size = 64,
      .flags = STEADY},
+    {"tcp-paced", "TCP one way from another process, 10 microseconds between writes", tcp_paced,
+     .count = 1, .size = 64},
     {"tcp-bulk", "TCP one way, 256 KiB a write", tcp_one_way, .count = 1, .size = 256 * KIB},
     {"pipe-bulk", "Pipe one way, 256 KiB a write", pipe_one_way, .count = 1, .size = 256 * KIB},
     {"scale-active-10", "TCP echo, all connections active", tcp_echo, .count = 10, .size = 64,
-     .flags = SCALING},
+     .flags = SCALING, .run_bare = bare_tcp},
     {"scale-active-1k", "TCP echo, all connections active", tcp_echo, .count = 1000, .size = 64,
-     .flags = SCALING},
+     .flags = SCALING, .run_bare = bare_tcp},
     {"scale-active-most", "TCP echo, all connections active", tcp_echo, .count = MOST_CONNECTIONS,
-     .size = 64, .flags = SCALING},
+     .size = 64, .flags = SCALING, .run_bare = bare_tcp},
     {"scale-idle-10", "TCP echo, one connection active", tcp_echo_among_idle, .count = 10,
      .size = 64, .flags = SCALING},
     {"scale-idle-most", "TCP echo, one connection active", tcp_echo_among_idle,

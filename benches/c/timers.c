@@ -63,6 +63,19 @@ static void restart(const struct workload* workload) {
   }
 }
 
+/* The least that any library must do: read the same handles, and store a deadline by each. */
+static void bare_restart(const struct workload* workload) {
+  make_timers(workload->count);
+  meter_start(RESTARTS_PER_TURN);
+  do {
+    for (int i = 0; i < RESTARTS_PER_TURN; i++) {
+      struct timer* timer = &timers[random_below(&seed, timer_count)];
+      CHECK(timer->handle.loop == main_loop);
+      timer->deadline = 1000 + random_below(&seed, 60000);
+    }
+  } while (count_operations(RESTARTS_PER_TURN));
+}
+
 /* Firing: each timer once, never early, by deadline and then in the order of starting. */
 
 static void on_fire(uv_timer_t* handle) {
@@ -98,10 +111,14 @@ const struct workload timer_workloads[] = {
      .flags = STEADY},
     {"timer-fire-100", "Start and fire 100 timers, each", fire, .count = 100, .flags = STEADY},
     {"timer-fire-300k", "Start and fire 300,000 timers, each", fire, .count = 300000, .target = 5},
-    {"scale-restart-1k", "Restart a timer", restart, .count = 1000, .flags = SCALING},
-    {"scale-restart-10k", "Restart a timer", restart, .count = 10000, .flags = SCALING},
-    {"scale-restart-100k", "Restart a timer", restart, .count = 100000, .flags = SCALING},
-    {"scale-restart-1m", "Restart a timer", restart, .count = 1000000, .flags = SCALING},
+    {"scale-restart-1k", "Restart a timer", restart, .count = 1000, .flags = SCALING,
+     .run_bare = bare_restart},
+    {"scale-restart-10k", "Restart a timer", restart, .count = 10000, .flags = SCALING,
+     .run_bare = bare_restart},
+    {"scale-restart-100k", "Restart a timer", restart, .count = 100000, .flags = SCALING,
+     .run_bare = bare_restart},
+    {"scale-restart-1m", "Restart a timer", restart, .count = 1000000, .flags = SCALING,
+     .run_bare = bare_restart},
     {"scale-fire-1k", "Start and fire a timer", fire, .count = 1000, .flags = SCALING},
     {"scale-fire-10k", "Start and fire a timer", fire, .count = 10000, .flags = SCALING},
     {"scale-fire-100k", "Start and fire a timer", fire, .count = 100000, .flags = SCALING},

@@ -13,7 +13,7 @@ from .results import LANGUAGES, Run, Workload
 
 NODE_SCRIPT = Path(__file__).resolve().parent.parent / "node.mjs"
 # Node.js has to compile its hot code first.
-NODE_WARM_UP_FACTOR = 15
+NODE_WARM_UP_FACTOR = 35
 SET_UP_SECONDS = 60
 
 

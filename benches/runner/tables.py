@@ -13,6 +13,7 @@ from .results import (
     Comparison,
     Ratio,
     Results,
+    Run,
     Verdict,
     cpu_each,
     geometric_mean,
@@ -100,21 +101,25 @@ def bare(results: Results) -> Table:
             *_judged(speed_up(each.ruv, each.bare), BARE_TARGET),
         ]
         for each in results.comparisons
-        if each.bare
+        if each.bare and not each.workload.scaling
     ]
     return Table("Against a bare epoll loop", header, rows)
 
 
+def _growth(runs: Sequence[Run], base: Sequence[Run]) -> list[str]:
+    return [duration(wall_each(runs)), f"{figure(wall_each(runs) / wall_each(base))}x"]
+
+
 def scaling(results: Results) -> Table:
-    header = ["Series", "Count", "libuv", "Growth", "ruv", "Growth", "Speed-up"]
+    header = ["Series", "Count", "libuv", "Growth", "ruv", "Growth", "Bare", "Growth", "Speed-up"]
     smallest: dict[str, Comparison] = {}
     rows = []
     for each in results.comparisons:
         if each.workload.scaling:
             first = smallest.setdefault(each.workload.about, each)
             row = [each.workload.about, f"{each.workload.count:,}"]
-            for runs, base in ((each.libuv, first.libuv), (each.ruv, first.ruv)):
-                row += [duration(wall_each(runs)), f"{figure(wall_each(runs) / wall_each(base))}x"]
+            row += _growth(each.libuv, first.libuv) + _growth(each.ruv, first.ruv)
+            row += _growth(each.bare, first.bare) if each.bare else ["", ""]
             rows.append([*row, f"{figure(each.speed_up.median)}x"])
     return Table("Scaling", header, rows)
 
