@@ -162,9 +162,14 @@ impl Loop {
     /// Posts a bell, unless it is waiting already. Any thread or signal handler may call it.
     #[inline]
     pub fn ring(&self, bell: Ref<Note>) {
-        if bell.latch.raise(&Kernel) {
-            self.postbox().post(bell, true);
+        // Apart, so that a ring that posts nothing has no registers to save.
+        #[inline(never)]
+        fn post(event_loop: &Loop, bell: Ref<Note>) {
+            event_loop.postbox().post(bell, true);
             talk::note_ring();
+        }
+        if bell.latch.raise(&Kernel) {
+            post(self, bell);
         }
     }
 
