@@ -272,6 +272,7 @@ impl Ref<Loop> {
     pub fn close_descriptor(self, watcher: Ref<Watcher>) {
         self.forget(watcher);
         let fd = watcher.fd.replace(Descriptor::NONE);
+        self.talk().forget(fd);
         if fd.is_some() && !fd.is_standard() {
             drop(OwnedDescriptor::new(fd));
         }

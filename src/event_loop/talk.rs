@@ -3,11 +3,16 @@
 //! A reply comes sooner, and so does the next, if nobody sleeps. Other events come at their own
 //! pace, and a loop that sleeps meanwhile takes several at once, for less than spinning would cost.
 
-use super::patience::Saving;
+use super::patience::{self, Saving};
 use crate::sys::{descriptor::Descriptor, thread::Thread};
 use crossbeam_utils::CachePadded;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// One wait in so many finds out whether a partner waits for replies, by holding one back.
+const TRIAL: u32 = 512;
+/// Nanoseconds. A partner that sends less often than this is not worth spinning for in any case.
+const HOLD: u32 = 16_000;
 
 /// Whether each thread has rung a bell since it last waited. A signal handler may ring one, and so
 /// this cannot be a thread-local. Threads that share a place only blur the guess.
@@ -30,6 +35,9 @@ pub struct Talk {
     partner: Cell<Option<Descriptor>>,
     /// Whether it was all to the stream that it wrote to before; none if there was nothing.
     is_dialogue: Cell<Option<bool>>,
+    waits_since_trial: Cell<u32>,
+    /// Whether the partner went on sending in the last trial.
+    is_one_sided: Cell<bool>,
 }
 
 impl Talk {
@@ -40,20 +48,56 @@ impl Talk {
         self.is_dialogue.update(|so_far| Some(is_same && so_far != Some(false)));
     }
 
+    /// Forgets a descriptor whose number may come to mean another file.
+    pub(super) fn forget(&self, fd: Descriptor) {
+        self.partner.update(|partner| partner.filter(|&partner| partner != fd));
+    }
+
     pub(super) fn has_written(&self) -> bool {
         self.is_dialogue.get().is_some()
     }
 
-    /// Begins a wait, and says what spinning saves if a bell ends it, and if a descriptor does.
-    pub(super) fn begin_wait(&self) -> (Saving, Saving) {
+    /// Begins a wait.
+    pub(super) fn take_said(&self) -> Said {
         let has_rung = has_rung();
-        let by_bell = if has_rung.load(Relaxed) { Saving::BothSides } else { Saving::SharedSleep };
+        let said = Said { has_rung: has_rung.load(Relaxed), is_dialogue: self.is_dialogue.take() };
         has_rung.store(false, Relaxed);
-        let by_descriptor = match self.is_dialogue.take() {
-            Some(true) => Saving::OwnSleep,
+        self.waits_since_trial.update(|count| count.saturating_add(1));
+        said
+    }
+
+    /// What spinning has saved, now that a descriptor is ready.
+    pub(super) fn saving_by_descriptor(&self, said: Said) -> Saving {
+        match said.is_dialogue {
+            Some(true) if self.does_partner_wait() => Saving::OwnSleep,
             Some(false) => Saving::SharedSleep,
-            None => Saving::Nothing,
-        };
-        (by_bell, by_descriptor)
+            _ => Saving::Nothing,
+        }
+    }
+
+    fn does_partner_wait(&self) -> bool {
+        if let Some(partner) = self.partner.get()
+            && self.waits_since_trial.get() >= TRIAL
+        {
+            self.waits_since_trial.set(0);
+            let before = partner.unread();
+            patience::spin_for(HOLD, || false, || false);
+            self.is_one_sided.set(partner.unread() != before);
+        }
+        !self.is_one_sided.get()
+    }
+}
+
+/// What a loop said before one wait.
+#[derive(Clone, Copy)]
+pub(super) struct Said {
+    has_rung: bool,
+    is_dialogue: Option<bool>,
+}
+
+impl Said {
+    /// What spinning has saved, now that a bell has rung.
+    pub fn saving_by_bell(self) -> Saving {
+        if self.has_rung { Saving::BothSides } else { Saving::SharedSleep }
     }
 }

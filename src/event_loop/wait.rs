@@ -182,11 +182,11 @@ impl Ref<Loop> {
     #[inline(never)]
     fn idle(self, timeout: Option<u64>, spins: bool) {
         let patience = self.patience();
-        let (by_bell, by_descriptor) = self.talk().begin_wait();
+        let said = self.talk().take_said();
         let saving = || match (self.has_new_mail(), self.has_jobs()) {
             (true, true) => Saving::HandOver,
-            (true, false) => by_bell,
-            (false, _) => by_descriptor,
+            (true, false) => said.saving_by_bell(),
+            (false, _) => self.talk().saving_by_descriptor(said),
         };
         let spin = || patience.spin(saving, || self.has_new_mail(), || self.glance());
         self.state.metrics.while_idle(|| {

@@ -198,6 +198,13 @@ impl Descriptor {
         Ok(())
     }
 
+    /// How many bytes wait to be read.
+    pub fn unread(self) -> Result<c_int> {
+        let mut count: c_int = 0;
+        // SAFETY: the request writes one int.
+        check(unsafe { libc::ioctl(self.0, libc::FIONREAD, &raw mut count) }).map(|_| count)
+    }
+
     /// Blocks until a write would succeed or fail.
     pub fn wait_until_writable(self) -> Result {
         let mut entry = libc::pollfd { fd: self.0, events: libc::POLLOUT, revents: 0 };
