@@ -16,11 +16,20 @@ const WATCH: u32 = 1_000;
 const LEASE: u32 = 16;
 const TRIAL: u32 = 512;
 
+/// Milliseconds. A gap this long in a flood means that one side has lost its core.
+const GAP: u64 = 2;
+/// For this long the loop then sleeps whenever it can. The sender often has the bell to itself
+/// meanwhile, which gathers rings at no cost.
+const MODESTY: u64 = 60;
+
 #[derive(Default)]
 pub(super) struct Gathering {
     /// Since the last watch.
     waits: Cell<u32>,
     was_ringing: Cell<bool>,
+    /// The loop's time at the last delay.
+    last: Cell<u64>,
+    modest_until: Cell<u64>,
 }
 
 fn pause(nanoseconds: u32) {
@@ -28,6 +37,12 @@ fn pause(nanoseconds: u32) {
 }
 
 impl Loop {
+    /// Whether the loop should not wait actively for bells.
+    #[inline]
+    pub(super) fn is_modest(&self) -> bool {
+        self.now() < self.state.gathering.modest_until.get()
+    }
+
     #[inline]
     pub(super) fn let_rings_gather(&self) {
         let state = &self.state.gathering;
@@ -40,6 +55,12 @@ impl Loop {
     #[inline(never)]
     fn gather(&self) {
         let state = &self.state.gathering;
+        if state.last.replace(self.now()) + GAP <= self.now() && state.was_ringing.take() {
+            state.modest_until.set(self.now() + MODESTY);
+        }
+        if self.is_modest() {
+            return state.waits.set(0);
+        }
         let bell = self.first_bell().inspect(|_| pause(GATHERING));
         if bell.is_none() || state.waits.get() >= LEASE {
             state.waits.set(0);

@@ -95,7 +95,7 @@ impl Loop {
         let (jobs, crew) = (self.state.waiting.jobs.get(), self.state.waiting.crew.get());
         let may_pay = match crew {
             Some(crew) if jobs > 0 => !(crew.is_crowded)(jobs),
-            _ => self.has_bells() || self.talk().has_written(),
+            _ => (self.has_bells() || self.talk().has_written()) && !self.is_modest(),
         };
         may_pay && self.patience().should_spin()
     }

@@ -142,10 +142,7 @@ impl Queue {
 
     /// How many bytes of records are on the queue.
     pub fn length(self) -> Result<u64> {
-        let mut length: c_int = 0;
-        // SAFETY: `FIONREAD` writes one int.
-        retry(|| unsafe { libc::ioctl(self.0.0, libc::FIONREAD, &raw mut length) })?;
-        Ok(length as u64)
+        self.0.unread()
     }
 }
 

@@ -199,10 +199,11 @@ impl Descriptor {
     }
 
     /// How many bytes wait to be read.
-    pub fn unread(self) -> Result<c_int> {
+    pub fn unread(self) -> Result<u64> {
         let mut count: c_int = 0;
-        // SAFETY: the request writes one int.
-        check(unsafe { libc::ioctl(self.0, libc::FIONREAD, &raw mut count) }).map(|_| count)
+        // SAFETY: `FIONREAD` writes one int.
+        retry(|| unsafe { libc::ioctl(self.0, libc::FIONREAD, &raw mut count) })?;
+        Ok(count as u64)
     }
 
     /// Blocks until a write would succeed or fail.
