@@ -304,11 +304,12 @@ fn a_watched_bell_loses_no_ring() {
         let sender = spawn(&this, |this| (0..2).for_each(|_| this.ring(0)));
         let bell = this.collect().pop().unwrap();
         bell.latch.receive();
-        bell.latch.watch(yield_now);
+        let was_rung = bell.latch.watch(yield_now);
         bell.latch.lower(&this.barrier);
         let news = bell.news.load(Relaxed);
         join([sender]);
         assert!(news == 3 || this.inbox.has_items());
+        assert!(news > 1 || !was_rung);
     });
 }
 

@@ -2,8 +2,8 @@
 //! asks for it.
 
 use crate::base::latch::Barrier;
+use crate::sys::barrier;
 use crate::sys::thread::{self, Thread};
-use crate::sys::{barrier, signal};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*, compiler_fence};
 
 /// After so many floods, more are expected.
@@ -27,11 +27,8 @@ impl Barrier for Kernel {
     #[cold]
     fn miss(&self) {
         if MISSES.fetch_add(1, Relaxed) + 1 == HABIT {
-            // The program's signals are not for that thread.
-            let mask = signal::block_every();
             // Senders that get no barrier keep their fences.
-            let _ = Thread::spawn(None, enable, 0).and_then(Thread::detach);
-            mask.restore();
+            let _ = thread::undisturbed(|| Thread::spawn(None, enable, 0)).and_then(Thread::detach);
         }
     }
 

@@ -4,7 +4,7 @@
 //! would spend most of its time fetching them back. Now and then the bell is watched after the
 //! delay. If it is silent by then, the delay may be holding the sender up, and is dropped.
 
-use super::{Loop, patience};
+use super::{Loop, patience::pause};
 use std::cell::Cell;
 
 /// Nanoseconds that a bell is left to ring. Longer would be quicker for the sender, but then the
@@ -30,10 +30,6 @@ pub(super) struct Gathering {
     /// The loop's time at the last delay.
     last: Cell<u64>,
     modest_until: Cell<u64>,
-}
-
-fn pause(nanoseconds: u32) {
-    patience::spin_for(nanoseconds, || false, || false);
 }
 
 impl Loop {

@@ -41,7 +41,7 @@ fn limit() -> u32 {
 /// Spins until `is_ready`, or now and then `is_ready_otherwise`, says so, and gives the nanoseconds
 /// spent; none if `limit` passed first.
 #[inline]
-pub fn spin_for(
+fn spin_for(
     limit: u32,
     is_ready: impl Fn() -> bool,
     mut is_ready_otherwise: impl FnMut() -> bool,
@@ -62,6 +62,11 @@ pub fn spin_for(
         spent = u32::try_from(clock::monotonic() - start).ok().filter(|&spent| spent < limit)?;
     }
     None
+}
+
+/// Spins for so many nanoseconds.
+pub fn pause(nanoseconds: u32) {
+    spin_for(nanoseconds, || false, || false);
 }
 
 /// What a wait that ends early has saved.

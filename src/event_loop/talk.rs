@@ -81,7 +81,7 @@ impl Talk {
         {
             self.waits_since_trial.set(0);
             let before = partner.unread();
-            patience::spin_for(HOLD, || false, || false);
+            patience::pause(HOLD);
             self.is_one_sided.set(partner.unread() != before);
         }
         !self.is_one_sided.get()

@@ -101,7 +101,7 @@ impl Ref<Job> {
         self.owner.send(self, step);
     }
 
-    /// Has the callback of a request that no worker has come in the next poll phase.
+    /// Posts a request that no worker has taken back to its loop.
     fn hand_back(self) {
         if let Some(event_loop) = self.event_loop {
             event_loop.postbox().post(self.part(), true);

@@ -83,7 +83,7 @@ impl Ref<Pool> {
         // A loop with so many requests out is the slower side, and is slowed further by a worker
         // that takes each cache line from it as soon as it is written.
         if company >= CROWD {
-            patience::spin_for(company.min(MOST_COMPANY) * PAUSE_EACH, || false, || false);
+            patience::pause(company.min(MOST_COMPANY) * PAUSE_EACH);
         }
         // A loop with other results to handle is not held up by a worker that must wake first.
         let saving = if company > 1 { Saving::BothSides } else { Saving::HandOver };

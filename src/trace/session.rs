@@ -14,8 +14,8 @@ use super::recorder::Recorder;
 use super::settings::{INTERRUPTED, Settings};
 use super::span::MILLISECOND;
 use crate::base::{AtomicRef, Error, Ref, Result, memory};
+use crate::sys::keeping_errno;
 use crate::sys::thread::{self, Thread};
-use crate::sys::{keeping_errno, signal};
 use crossbeam_utils::{Backoff, CachePadded};
 use std::mem;
 use std::num::NonZeroU64;
@@ -78,7 +78,7 @@ pub fn finish() {
     IS_ON.store(false, Relaxed);
     let Some(session) = SESSION.get().filter(|session| session.is_ours()) else { return };
     keeping_errno(|| {
-        undisturbed(|| {
+        thread::undisturbed(|| {
             let mut recorder = lock(&session.recorder);
             let result = recorder.as_mut().map_or(Ok(()), |it| it.replay(session.log()?));
             stop(
@@ -186,7 +186,7 @@ impl Session {
         if !self.is_ours() {
             return IS_ON.store(false, Relaxed);
         }
-        undisturbed(|| {
+        thread::undisturbed(|| {
             let mut recorder = lock(&self.recorder);
             if let (None, true, Some(settings)) = (&*recorder, is_on(), SETTINGS.get()) {
                 *recorder = Recorder::new(&settings).map_err(give_up).ok();
@@ -263,7 +263,7 @@ fn stop(recorder: &mut Option<Recorder>, result: Result) {
 #[cold]
 fn give_up(error: Error) {
     if IS_ON.swap(false, Relaxed) {
-        undisturbed(|| complain(error));
+        thread::undisturbed(|| complain(error));
         // Forked children would only say the same.
         SETTINGS.set(None);
     }
@@ -280,14 +280,6 @@ fn complain(error: Error) {
         Ok(thread) => _ = thread.join(),
         Err(_) => say(errno),
     }
-}
-
-/// Runs `body` with signals and `pthread_cancel` put off.
-fn undisturbed<T>(body: impl FnOnce() -> T) -> T {
-    let mask = signal::block_every();
-    let result = thread::uncancellable(body);
-    mask.restore();
-    result
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,7 +1,7 @@
 //! Threads. They are plain pthreads, so that `pthread_exit` and `pthread_cancel` may end them.
 
 use super::resources::{self, Limited};
-use super::{check, check_number};
+use super::{check, check_number, signal};
 use crate::base::{Error, Result};
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::{self, MaybeUninit};
@@ -142,6 +142,14 @@ pub fn uncancellable<T>(body: impl FnOnce() -> T) -> T {
     let result = body();
     // SAFETY: as above.
     unsafe { pthread_setcancelstate(state, &raw mut state) };
+    result
+}
+
+/// Runs `body` with signals and `pthread_cancel` put off. A thread that it starts takes no signals.
+pub fn undisturbed<T>(body: impl FnOnce() -> T) -> T {
+    let mask = signal::block_every();
+    let result = uncancellable(body);
+    mask.restore();
     result
 }
 
